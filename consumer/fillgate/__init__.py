@@ -1,0 +1,1 @@
+"""A streaming gate between trading agents and capital."""

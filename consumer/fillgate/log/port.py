@@ -1,0 +1,97 @@
+"""What fillgate needs from a log. Kafka and the embedded SQLite file both provide it.
+
+Every call has a deadline, and fails only with a `LogError` that names the cause.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Collection, Sequence
+from typing import NamedTuple, Protocol
+
+from fillgate_core.records import Outgoing, Record
+from fillgate_schemas.topics import Topic
+
+
+class Shard(NamedTuple):
+    """One partition of one topic."""
+
+    topic: Topic
+    partition: int = 0
+
+    @classmethod
+    def for_engine(cls, topic: Topic, partition: int) -> "Shard":
+        """The part of `topic` that the engine of `partition` uses."""
+        return cls(topic, partition if topic.partitioned else 0)
+
+    def __str__(self) -> str:
+        return f"{self.topic} partition {self.partition}"
+
+
+class Reader(Protocol):
+    """Committed records of one shard, in order, each once. Fetches ahead, within a bound."""
+
+    @property
+    def position(self) -> int:
+        """Every committed record below this offset has been taken.
+
+        It also passes transaction markers and aborted records, so it reaches any end that
+        `Log.ends` gave, once the transactions open at that time have finished.
+        """
+
+    def take(self, limit: int, until: int | None = None) -> list[Record]:
+        """Up to `limit` records already fetched, all below offset `until`. Never waits.
+
+        Raises the `LogError` that stopped the fetching, once earlier records are taken.
+        """
+
+    @property
+    def ready(self) -> bool:
+        """Whether an unbounded `take` would return records, move `position` or raise."""
+
+    async def close(self) -> None: ...
+
+
+class Writer(Protocol):
+    """The only writer under its name. After any error it is spent: close it and make another."""
+
+    async def commit(
+        self, records: Sequence[Outgoing], *, clock_ms: tuple[int, int] | None = None
+    ) -> list[int]:
+        """Appends all of the records or none, and returns their offsets.
+
+        `clock_ms` is (our time, the skew to tolerate). If the log stamps the records further
+        from that time than the skew and the send's own duration explain, nothing is committed
+        and `ClockError` is raised.
+        """
+
+    async def close(self) -> None: ...
+
+
+class Log(Protocol):
+    async def create(self, partitions: int) -> None:
+        """Creates whatever topics are missing. Refuses a count other than the existing one."""
+
+    async def partitions(self) -> int:
+        """How many engines share this log."""
+
+    async def append(self, records: Sequence[Outgoing]) -> list[int]:
+        """Appends in order, without a transaction (agents are given none); returns offsets."""
+
+    async def ends(self, shards: Collection[Shard]) -> dict[Shard, int]:
+        """The offset past everything written so far, open transactions included."""
+
+    async def reader(self, shard: Shard, offset: int, wake: asyncio.Event) -> Reader:
+        """Starts at exactly `offset`, or fails with `TruncatedError` (here or from `take`).
+
+        Sets `wake` whenever the reader becomes ready or fetches more; never clears it.
+        """
+
+    async def writer(self, name: str) -> Writer:
+        """Fences the previous writer of that name, whose open transaction is finished first."""
+
+    def assignments(self) -> AsyncGenerator[frozenset[int], None]:
+        """Joins the instances that share this log, and yields our partitions at each change."""
+
+    async def report_progress(self, positions: dict[Shard, int]) -> None:
+        """Tells lag monitors how far we have read. Best effort, and never read back."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Drives engines over a log: live, and in replay."""

@@ -1,0 +1,1 @@
+"""Every message that fillgate reads or writes, and the policy."""

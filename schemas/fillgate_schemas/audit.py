@@ -1,0 +1,226 @@
+"""The `audit` topic: a hash chain of everything the gate decided, and what it knew then."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, StrictInt, TypeAdapter
+
+from fillgate_schemas.gates import Completeness, GateStatus
+from fillgate_schemas.policy import Policy
+from fillgate_schemas.topics import Topic
+from fillgate_schemas.values import Figure, Instant, Model
+
+RULES_VERSION = 1
+"""Names the rules, defaults, presets and output fields that produced a stretch of the chain."""
+
+FIRST_PREV = "0" * 64
+
+
+class Verdict(StrEnum):
+    MATCH = "MATCH"
+    DIVERGENT = "DIVERGENT"
+    UNSUPPORTED = "UNSUPPORTED"
+
+
+class ReadTo(Model):
+    offset: int
+    """One past the last record read."""
+    digest: str
+    """A running SHA-256 over the offsets, receipt times, keys and values read so far."""
+
+
+class Outage(Model):
+    """No heartbeat went out for long enough that allocators saw every gate as closed."""
+
+    since: Instant
+    """The `at` of the last heartbeat before it."""
+    until: Instant
+
+
+class Safety(Model):
+    """What the runner found when it checked who can write the log and what it retains."""
+
+    findings: tuple[str, ...]
+    allowed: bool
+    """Whether `--allow-unsafe` lets gates open despite the findings."""
+
+
+class Step(Model):
+    """Everything the runner chose or observed. With the inputs, it determines the records."""
+
+    n: int
+    """Counts recorded steps from 0. The records of one step commit together."""
+    at: Instant
+    drained_at: Instant | None
+    """When the inputs were last at their end."""
+    inputs: dict[Topic, ReadTo]
+    outage: Outage | None = None
+    safety: Safety | None = None
+    snapshot: str | None = None
+    """The SHA-256 of a snapshot of the state just before this step."""
+    check: str = ""
+    """A digest of `prev` and the fields above, so that damage to the last record shows too."""
+
+
+class Link(Model):
+    """The fields that every audit record starts with."""
+
+    v: int = 1
+    type: str
+    seq: int
+    at: Instant
+    prev: str
+    """The hex SHA-256 of the previous record's exact bytes in this partition."""
+    step: Step
+
+
+class MetricVerdict(Model):
+    name: str
+    claimed: StrictInt | Figure | None
+    recomputed: StrictInt | Figure | None
+    verdict: Verdict
+
+
+class VerdictRecord(Link):
+    """A claim was judged, or (`restatement`) judged again with another result."""
+
+    type: Literal["verdict", "restatement"] = "verdict"
+    agent: str
+    claim_id: str | None
+    offset: int
+    """The claim's place in the claims topic."""
+    as_of: Instant
+    since: Instant | None
+    completeness: Completeness | None
+    reconciled: bool
+    problem: str | None
+    """What makes it a bad claim."""
+    metrics: tuple[MetricVerdict, ...]
+
+
+UnjudgedCause = Literal[
+    "repeat", "rate_limit", "too_many_waiting", "too_many_agents", "expired", "key_changed"
+]
+
+
+class UnjudgedRecord(Link):
+    """Claims that move no gate. One record covers a step's worth, so a flood stays cheap."""
+
+    type: Literal["unjudged"] = "unjudged"
+    agent: str | None
+    """Null for names past `max_unknown_agents`."""
+    cause: UnjudgedCause
+    offsets: tuple[int, ...]
+    claim_ids: tuple[str | None, ...]
+
+
+class _GateLink(Link):
+    type: Literal["gate"] = "gate"
+    agent: str
+    gate_seq: int
+    """The `seq` of the event in the gates topic."""
+
+
+class GateRecord(GateStatus, _GateLink):
+    """A gate event, committed together with it."""
+
+
+FaultCode = Literal[
+    "unreadable",
+    "conflict",
+    "in_the_future",
+    "wrong_partition",
+    "unmatched_bust",
+    "position_mismatch",
+    "bad_signature",
+]
+
+
+class FaultRecord(Link):
+    """An input record that could not be used."""
+
+    type: Literal["fault"] = "fault"
+    topic: Topic
+    partition: int
+    offset: int
+    agent: str | None
+    code: FaultCode
+    cause: str
+    blocks: Literal["agent", "partition", "nothing"]
+
+
+class CommandRecord(Link):
+    """A control record, other than a policy that took effect."""
+
+    type: Literal["command"] = "command"
+    offset: int
+    agent: str | None
+    command: dict[str, Any]
+    applied: bool
+    """False for a repeat, or where this partition holds nothing that it names."""
+
+
+class PolicyRecord(Link):
+    """The policy from here on. Every chain starts with one, holding the defaults."""
+
+    type: Literal["policy"] = "policy"
+    rules: int
+    partition: int
+    partitions: int
+    offset: int | None
+    by: str | None
+    why: str | None
+    policy: Policy
+
+
+class OutageRecord(Outage, Link):
+    type: Literal["outage"] = "outage"
+
+
+class SafetyRecord(Safety, Link):
+    type: Literal["safety"] = "safety"
+
+
+class Seal(Model):
+    public_key: str
+    signature: str
+    """Ed25519, in base64url, over the record's bytes with `seal` as null."""
+
+
+class CheckpointRecord(Link):
+    """Brings the input read so far under the digests and, if sealed, under a signature."""
+
+    type: Literal["checkpoint"] = "checkpoint"
+    partition: int
+    repeats: int
+    """How many evidence records so far were ignored as exact repeats."""
+    seal: Seal | None = None
+
+
+class StepRecord(Link):
+    """Records a step that decided nothing but which replay must take on its own."""
+
+    type: Literal["step"] = "step"
+
+
+class AnyRecord(Link):
+    """Any audit record, of this release or a later one, with its other fields as plain data."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+KnownRecord = (
+    VerdictRecord
+    | UnjudgedRecord
+    | GateRecord
+    | FaultRecord
+    | CommandRecord
+    | PolicyRecord
+    | OutageRecord
+    | SafetyRecord
+    | CheckpointRecord
+    | StepRecord
+)
+AUDIT_RECORD: TypeAdapter[KnownRecord] = TypeAdapter(
+    Annotated[KnownRecord, Field(discriminator="type")]
+)

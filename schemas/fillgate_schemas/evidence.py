@@ -1,0 +1,171 @@
+"""The `fills` topic: what the exchange says happened."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema, model_validator
+
+from fillgate_schemas.values import (
+    Count,
+    Currency,
+    Date,
+    Flag,
+    Message,
+    Name,
+    Number,
+    Positive,
+    Time,
+    format_decimal,
+    one_of,
+    to_decimal,
+)
+from fillgate_schemas.wire import Problem, validate_tagged
+
+
+class Ratio(NamedTuple):
+    """Kept as a fraction, since a one-for-three split has no exact decimal."""
+
+    numerator: Decimal
+    denominator: Decimal
+
+    def __str__(self) -> str:
+        return f"{format_decimal(self.numerator)}/{format_decimal(self.denominator)}"
+
+
+def _to_ratio(value: object) -> Ratio:
+    if isinstance(value, Ratio):
+        return value
+    terms = value.split("/", 1) if isinstance(value, str) and "/" in value else (value, 1)
+    ratio = Ratio(*(to_decimal(term) for term in terms))
+    if min(ratio) <= 0:
+        raise ValueError("must be above zero")
+    return ratio
+
+
+class AgentEvidence(Message):
+    type: str
+    agent: Name
+    ts: Time
+    id: Name | None = None
+    """Makes a repeat harmless. Unique within an agent, type, account, symbol and UTC date."""
+    seq: Count | None = None
+    """Orders records of the same `ts`. Absent counts as 0."""
+    source: Name | None = None
+    """The feed, whose watermarks then say how complete this agent's evidence is."""
+    account: Name | None = None
+    currency: Currency | None = None
+    fx: dict[Currency, Positive] | None = None
+    """The value of one unit of each listed currency in the record's own; or, where the
+    record's own is listed too, in the policy's."""
+
+
+class Fill(AgentEvidence):
+    """An execution."""
+
+    type: Literal["fill"] = "fill"
+    symbol: Name
+    side: Annotated[Literal["buy", "sell"], one_of("buy", "sell")]
+    qty: Positive
+    price: Number
+    fee: Number | None = None
+    """Positive is paid, negative is a rebate."""
+    fee_currency: Currency | None = None
+    multiplier: Positive | None = None
+    inverse: Flag | None = None
+    """The contract is worth `multiplier / price` in the base asset."""
+
+    @model_validator(mode="after")
+    def _inverse_has_a_price(self) -> Self:
+        if self.inverse and self.price <= 0:
+            raise ValueError("price must be above zero for an inverse contract")
+        return self
+
+
+class Close(AgentEvidence):
+    """A trade that the venue has already settled."""
+
+    type: Literal["close"] = "close"
+    symbol: Name | None = None
+    pnl: Number
+
+
+class Open(AgentEvidence):
+    """Activity only, such as a rejected order."""
+
+    type: Literal["open"] = "open"
+    symbol: Name | None = None
+
+
+class Cash(AgentEvidence):
+    """Funding, interest or a fee correction. Never a deposit."""
+
+    type: Literal["cash"] = "cash"
+    symbol: Name | None = None
+    amount: Number
+    """Positive is received."""
+
+
+class Position(AgentEvidence):
+    """The venue's statement: an opening balance if it comes first, a cross-check afterwards."""
+
+    type: Literal["position"] = "position"
+    symbol: Name
+    qty: Number
+    """Negative is short."""
+    price: Number | None = None
+    """The average entry price. Without it, what an opening balance realizes is unknown."""
+    multiplier: Positive | None = None
+    """With `inverse`, taken from the position's first fill where both are absent."""
+    inverse: Flag | None = None
+
+
+class Split(AgentEvidence):
+    """Open lots multiply in size and divide in price."""
+
+    type: Literal["split"] = "split"
+    symbol: Name
+    ratio: Annotated[
+        Ratio,
+        PlainValidator(_to_ratio),
+        PlainSerializer(str, return_type=str),
+        WithJsonSchema({"type": ["number", "string"], "description": 'A number, or "n/d"'}),
+    ]
+
+
+class Bust(AgentEvidence):
+    """The fill with id `ref` never happened."""
+
+    type: Literal["bust"] = "bust"
+    symbol: Name
+    ref: Name
+    ref_date: Date | None = None
+    """That fill's UTC date; by default the bust's own."""
+
+
+class Watermark(Message):
+    """The source has published everything up to `ts`. Sent to every partition."""
+
+    type: Literal["watermark"] = "watermark"
+    source: Name
+    ts: Time
+    final: Flag | None = None
+    """Retires the source."""
+
+
+Evidence = Fill | Close | Open | Cash | Position | Split | Bust | Watermark
+
+EVIDENCE_MODELS: dict[str, type[Evidence]] = {
+    "fill": Fill,
+    "close": Close,
+    "open": Open,
+    "cash": Cash,
+    "position": Position,
+    "split": Split,
+    "bust": Bust,
+    "watermark": Watermark,
+}
+
+
+def parse_evidence(document: Mapping[str, Any]) -> Evidence | Problem:
+    return validate_tagged(EVIDENCE_MODELS, document, default="fill")

@@ -1,0 +1,94 @@
+"""The `gates` topic: what an allocator obeys."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictInt, TypeAdapter
+
+from fillgate_schemas.times import SECOND
+from fillgate_schemas.values import Figure, Instant, Model
+
+HEARTBEAT_TTL = 15 * SECOND
+"""An open gate is honoured only while its partition's last heartbeat is younger than this."""
+
+Completeness = Literal["watermark", "settle"]
+Figures = dict[str, StrictInt | Figure | None]
+"""Counts as integers, money and ratios as strings, null where undefined or unknown."""
+
+
+class Reason(StrEnum):
+    """Why a gate is blocked, in the order in which events list them."""
+
+    NO_CLAIM = "NO_CLAIM"
+    DIVERGENT = "DIVERGENT"
+    UNSUPPORTED = "UNSUPPORTED"
+    BAD_CLAIM = "BAD_CLAIM"
+    RESTATED = "RESTATED"
+    STALE_CLAIM = "STALE_CLAIM"
+    NO_EVIDENCE = "NO_EVIDENCE"
+    BAD_EVIDENCE = "BAD_EVIDENCE"
+    STALE_FEED = "STALE_FEED"
+    LIMIT = "LIMIT"
+    NO_EDGE = "NO_EDGE"
+    HALTED = "HALTED"
+
+
+class AuditRef(Model):
+    """Names one audit record."""
+
+    partition: int
+    seq: int
+    hash: str
+    """The hex SHA-256 of that record's bytes."""
+
+
+class GateStatus(Model):
+    """An agent's gate, as both its event and that event's audit record give it."""
+
+    state: Literal["OPEN", "BLOCKED"]
+    reasons: tuple[str, ...]
+    """Readers must tolerate reasons that they don't know."""
+    valid_until: Instant | None = None
+    claim_id: str | None = None
+    completeness: Completeness | None = None
+    """How the evidence behind the standing claim was known to be complete."""
+    scorecard: Figures = Field(default_factory=dict)
+    """Recomputed from all the evidence read by `at`."""
+    details: dict[str, str] = Field(default_factory=dict)
+    """For people: what lies behind each reason when the event was written."""
+
+
+class _GateHeader(Model):
+    v: int = 1
+    type: Literal["gate", "state"] = "gate"
+    """`state` repeats the agent's last event, so that a new reader need not go far back."""
+    agent: str
+    seq: int
+    """Counts this agent's events from 0."""
+    at: Instant
+
+
+class GateEvent(GateStatus, _GateHeader):
+    """Written when an agent's state, reasons or `valid_until` change."""
+
+    audit: AuditRef
+
+
+class Heartbeat(Model):
+    """Shows that a partition's gate is alive and has caught up. About one a second."""
+
+    v: int = 1
+    type: Literal["heartbeat"] = "heartbeat"
+    partition: int = 0
+    at: Instant
+    """When the ends of fills, prices and control were sampled, all of it since processed."""
+    holds: tuple[str, ...] = ()
+    """Other partitions' agents that have a fault in this one."""
+    from_offset: int = 0
+    """Reading this partition from here gives every agent's last event."""
+    audit: AuditRef | None = None
+    """The last audit record, so that a cut audit tail shows."""
+
+
+GatesRecord = Annotated[GateEvent | Heartbeat, Field(discriminator="type")]
+GATES_RECORD: TypeAdapter[GateEvent | Heartbeat] = TypeAdapter(GatesRecord)

@@ -1,0 +1,174 @@
+"""The policy: definitions, tolerances and limits, set by the operator and never by an agent."""
+
+from decimal import Decimal
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+from fillgate_schemas.keys import PublicKey
+from fillgate_schemas.metrics import kind_of
+from fillgate_schemas.presets import PRESETS
+from fillgate_schemas.times import SECOND
+from fillgate_schemas.values import (
+    Count,
+    Currency,
+    Flag,
+    Model,
+    Name,
+    NotNegative,
+    Positive,
+    Time,
+    one_of,
+)
+
+MAX_DURATION = 10**9  # seconds; keeps every deadline inside 64-bit nanoseconds
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("is not an IANA time zone") from None
+    return name
+
+
+def _known_metric(name: str) -> str:
+    if kind_of(name) is None:
+        raise ValueError("is not a metric that fillgate computes")
+    return name
+
+
+def _short_enough(seconds: Decimal) -> Decimal:
+    if seconds > MAX_DURATION:
+        raise ValueError(f"must be at most {MAX_DURATION} seconds")
+    return seconds
+
+
+def nanoseconds(seconds: Decimal) -> int:
+    numerator, denominator = seconds.as_integer_ratio()
+    return numerator * SECOND // denominator
+
+
+Seconds = Annotated[NotNegative, AfterValidator(_short_enough)]
+Zone = Annotated[Name, AfterValidator(_known_zone)]
+Metric = Annotated[Name, AfterValidator(_known_metric)]
+
+
+class _AsWritten(Model):
+    """Refuses unknown keys, and writes back only the keys that it was given."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_serializer(mode="wrap")
+    def _given_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        given = self.model_fields_set
+        return {key: value for key, value in serialize(self).items() if key in given}
+
+
+class Rules(_AsWritten):
+    """One table of the policy: `[default]`, or an agent's overrides of it."""
+
+    preset: Annotated[Name, one_of(*PRESETS)] | None = None
+    """A bot's definitions and metric names. Keys in the same table override it."""
+    cost_basis: Annotated[Literal["fifo", "average"], one_of("fifo", "average")] = "fifo"
+    trade: Annotated[
+        Literal["round_trip", "closing_fill"], one_of("round_trip", "closing_fill")
+    ] = "round_trip"
+    fees: Annotated[Literal["net", "gross"], one_of("net", "gross")] = "net"
+    break_even: Annotated[
+        Literal["excluded", "counted", "win", "loss"], one_of("excluded", "counted", "win", "loss")
+    ] = "excluded"
+    timezone: Zone | None = None
+    """The zone in which `active_days` counts dates; by default, each as it is written."""
+    currency: Currency | None = None
+    """The currency of the scorecard; by default, the only one in the evidence."""
+    rates: dict[Currency, Positive] = Field(default_factory=dict)
+    """The value of one unit of each listed currency in `currency`."""
+    since: Time | None = None
+    """Only what is realized or closed after this counts."""
+
+    ratio_tolerance: NotNegative = Decimal("0.005")
+    money_tolerance: NotNegative = Decimal("0.01")
+    required: tuple[Name, ...] = (
+        "trades",
+        "active_days",
+        "wins",
+        "losses",
+        "win_rate",
+        "realized_pnl",
+    )
+    ignore: tuple[Name, ...] = ()
+    """Claimed names to pass over."""
+    aliases: dict[Name, Metric] = Field(default_factory=dict)
+    """A claimed name, and the metric that it means."""
+
+    settle: Seconds = Decimal(2)
+    claim_ttl: Seconds = Decimal(3600)
+    max_skew: Seconds = Decimal(5)
+    max_feed_silence: Seconds = Decimal(60)
+    max_mark_age: Seconds = Decimal(300)
+    max_claims_per_minute: Annotated[Count, Field(gt=0)] = 600
+    min_trades: Count = 1
+    require_watermarks: Flag = False
+    latch: Flag = False
+    public_key: PublicKey | None = None
+    max_drawdown: NotNegative | None = None
+    max_unrealized_loss: NotNegative | None = None
+
+    def metric_for(self, claimed_name: str) -> str:
+        return self.aliases.get(claimed_name, claimed_name)
+
+    def over(self, base: "Rules") -> "Rules":
+        """These keys, over their preset's, over `base`."""
+        layers = (Rules.model_validate(PRESETS[self.preset]), self) if self.preset else (self,)
+        keys = {key: getattr(rules, key) for rules in layers for key in rules.model_fields_set}
+        return base.model_copy(update=keys)
+
+    def contradiction(self) -> str | None:
+        if self.rates and self.currency is None:
+            return "rates needs currency, which says what they convert into"
+        if not self.required:
+            return "required must name a metric, or an empty claim would reconcile"
+        for name in self.required:
+            if kind_of(self.metric_for(name)) is None:
+                return f"required names {name}, which fillgate does not compute"
+            if name in self.ignore:
+                return f"{name} is both required and ignored"
+        return None
+
+
+class Policy(_AsWritten):
+    deployment: Name = "fillgate"
+    """The `aud` that signed claims must carry, so one deployment's can't be sent to another."""
+    max_unknown_agents: Count = 1000
+    """How many names with neither evidence nor a policy entry each partition will track."""
+    default: Rules = Field(default_factory=Rules)
+    agents: dict[Name, Rules] = Field(default_factory=dict)
+
+    @cached_property
+    def default_rules(self) -> Rules:
+        return self.default.over(Rules())
+
+    @cached_property
+    def _agent_rules(self) -> dict[str, Rules]:
+        return {agent: rules.over(self.default_rules) for agent, rules in self.agents.items()}
+
+    def rules_for(self, agent: str) -> Rules:
+        return self._agent_rules.get(agent, self.default_rules)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        tables = {f"agents.{agent}": rules for agent, rules in self._agent_rules.items()}
+        for table, rules in {"default": self.default_rules, **tables}.items():
+            if contradiction := rules.contradiction():
+                raise ValueError(f"in [{table}], {contradiction}")
+        return self
