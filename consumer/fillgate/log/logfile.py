@@ -1,0 +1,229 @@
+"""The embedded log's file format, as blocking SQLite calls."""
+
+import sqlite3
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fillgate.errors import FencedError, LogError, LogUnusableError, TruncatedError
+from fillgate.log.clock import ClockCheck
+from fillgate.log.port import Shard
+from fillgate.log.prefetch import Fetched
+from fillgate_core.records import Outgoing, Record
+from fillgate_schemas.topics import Topic
+
+FORMAT_VERSION = 1
+BUSY_S = 30.0
+_APPLICATION_ID = int.from_bytes(b"FLGT")
+_FETCH_RECORDS = 5_000
+_FETCH_BYTES = 4 << 20
+_SCHEMA = (
+    "CREATE TABLE log (partitions INTEGER NOT NULL)",
+    """CREATE TABLE records (
+        topic TEXT NOT NULL,
+        partition INTEGER NOT NULL,
+        offset INTEGER NOT NULL CHECK (typeof(offset) = 'integer'),
+        received_ms INTEGER NOT NULL,
+        key BLOB,
+        value BLOB,
+        PRIMARY KEY (topic, partition, offset))""",
+    # Kept apart from the records, so that an offset is never given out twice.
+    """CREATE TABLE ends (
+        topic TEXT, partition INTEGER, offset INTEGER NOT NULL, PRIMARY KEY (topic, partition))""",
+    "CREATE TABLE writers (name TEXT PRIMARY KEY, epoch INTEGER NOT NULL)",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_PROTOCOL)
+
+
+class MissingLogError(LogUnusableError):
+    """No log has been made at that path."""
+
+
+def result_code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def explain(path: Path, error: sqlite3.Error) -> LogError:
+    if result_code(error) == sqlite3.SQLITE_NOTADB:
+        return LogUnusableError(f"{path} is not a fillgate log")
+    kind = LogError if result_code(error) in _PASSING else LogUnusableError
+    return kind(f"the log {path} can't be used: {error}")
+
+
+class LogFile:
+    """One connection. With `create`, a missing or empty file becomes a log of that many parts."""
+
+    def __init__(self, path: Path, create: int | None = None) -> None:
+        self._path = path
+        missing = MissingLogError(f"there is no log at {path}: run fillgate init")
+        if create is None and not path.exists():
+            raise missing
+        # SQLite itself falls back to reading only, where the file is write-protected.
+        uri = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
+        self._db = sqlite3.connect(uri, timeout=BUSY_S, isolation_level=None, uri=True)
+        try:
+            self._db.execute("PRAGMA synchronous = FULL")
+            if self._is_blank():
+                if create is None:
+                    raise missing
+                self._lay_out(create)
+            self.partitions = self._check_format()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def version(self) -> int:
+        """Changes whenever another connection commits."""
+        return self._number("PRAGMA data_version")
+
+    def ends(self, shards: Collection[Shard]) -> dict[Shard, int]:
+        with self._transaction("DEFERRED"):
+            return {shard: self._end(shard) for shard in shards}
+
+    def fetch(self, shard: Shard, offset: int) -> Fetched:
+        records: list[Record] = []
+        size_bytes = 0
+        with self._transaction("DEFERRED"):
+            end = self._end(shard)
+            if not 0 <= offset <= end:
+                raise TruncatedError(f"{shard} ends at offset {end}, so has no offset {offset}")
+            # The casts undo what editing a row with SQL's text functions does to its types.
+            rows = self._db.execute(
+                "SELECT offset, CAST(received_ms AS INTEGER), CAST(key AS BLOB),"
+                " CAST(value AS BLOB) FROM records"
+                " WHERE topic = ? AND partition = ? AND offset >= ? ORDER BY offset",
+                (*shard, offset),
+            )
+            for row in rows:
+                records.append(Record(*row))
+                size_bytes += len(row[3] or b"")
+                if len(records) == _FETCH_RECORDS or size_bytes >= _FETCH_BYTES:
+                    end = row[0] + 1
+                    break
+            rows.close()
+        return Fetched(records, end, size_bytes)
+
+    def append(self, records: Sequence[Outgoing]) -> list[int]:
+        with self._writing():
+            return self._insert(records, _now_ms())
+
+    def fence(self, name: str) -> int:
+        with self._writing():
+            self._db.execute(
+                "INSERT INTO writers VALUES (?, 1) ON CONFLICT DO UPDATE SET epoch = epoch + 1",
+                (name,),
+            )
+            return self._epoch(name)
+
+    def commit(
+        self, name: str, epoch: int, records: Sequence[Outgoing], clock: ClockCheck
+    ) -> list[int]:
+        with self._writing():
+            if self._epoch(name) != epoch:
+                raise FencedError(f"another writer has taken the name {name}")
+            clock.verify(now_ms := _now_ms())
+            return self._insert(records, now_ms)
+
+    def copy_in(self, shard: Shard, records: Sequence[Record], end: int) -> None:
+        with self._writing():
+            reached = self._end(shard)
+            for record in records:
+                if record.offset < reached:
+                    raise LogUnusableError(f"{shard} is already past offset {record.offset}")
+                reached = record.offset + 1
+            self._store(
+                [(*shard, r.offset, r.received_ms, r.key, r.value) for r in records],
+                {shard: max(reached, end)},
+            )
+
+    def close(self) -> None:
+        # Succeeds for the last connection only. A file at rest in WAL mode could not be opened
+        # in a read-only directory, such as an auditor's.
+        with suppress(sqlite3.Error):
+            self._db.execute("PRAGMA busy_timeout = 0")
+            self._db.execute("PRAGMA journal_mode = DELETE")
+        self._db.close()
+
+    def _is_blank(self) -> bool:
+        return self._number("SELECT count(*) FROM sqlite_master") == 0
+
+    def _lay_out(self, partitions: int) -> None:
+        with self._transaction("IMMEDIATE"):
+            if self._is_blank():  # another process may have got here first
+                for statement in _SCHEMA:
+                    self._db.execute(statement)
+                self._db.execute("INSERT INTO log VALUES (?)", (partitions,))
+
+    def _check_format(self) -> int:
+        if self._number("PRAGMA application_id") != _APPLICATION_ID:
+            raise LogUnusableError(f"{self._path} is a database, but not a fillgate log")
+        if (version := self._number("PRAGMA user_version")) != FORMAT_VERSION:
+            raise LogUnusableError(
+                f"{self._path} is a log of format {version}, and this fillgate reads format "
+                f"{FORMAT_VERSION}: upgrade fillgate"
+            )
+        if (partitions := self._number("SELECT CAST(max(partitions) AS INTEGER) FROM log")) < 1:
+            raise LogUnusableError(f"{self._path} is damaged: it has no partition count")
+        return partitions
+
+    def _number(self, query: str, *parameters: object) -> int:
+        return int(self._db.execute(query, parameters).fetchone()[0] or 0)
+
+    def _epoch(self, name: str) -> int:
+        return self._number("SELECT max(epoch) FROM writers WHERE name = ?", name)
+
+    def _end(self, shard: Shard) -> int:
+        if not 0 <= shard.partition < (self.partitions if shard.topic.partitioned else 1):
+            raise LogUnusableError(f"{self._path} has no {shard}")
+        where = "WHERE topic = ? AND partition = ?"
+        return max(
+            self._number(f"SELECT max(offset) + 1 FROM records {where}", *shard),
+            self._number(f"SELECT CAST(max(offset) AS INTEGER) FROM ends {where}", *shard),
+        )
+
+    def _insert(self, records: Sequence[Outgoing], now_ms: int) -> list[int]:
+        places: set[tuple[Topic, int]] = {(record.topic, record.partition) for record in records}
+        ends = {place: self._end(Shard(*place)) for place in places}
+        rows = []
+        for record in records:
+            place = record.topic, record.partition
+            rows.append(
+                (record.topic.value, place[1], ends[place], now_ms, record.key, record.value)
+            )
+            ends[place] += 1
+        self._store(rows, {Shard(*place): end for place, end in ends.items()})
+        return [row[2] for row in rows]
+
+    def _store(self, rows: Sequence[tuple[object, ...]], ends: dict[Shard, int]) -> None:
+        self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._db.executemany(
+            "REPLACE INTO ends VALUES (?, ?, ?)", [(*shard, end) for shard, end in ends.items()]
+        )
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        deadline = time.monotonic() + BUSY_S
+        while True:
+            try:
+                self._db.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:
+                # SQLite's own busy timeout does not cover a change of journal mode.
+                if result_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+        with self._transaction("IMMEDIATE"):
+            yield
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[None]:
+        self._db.execute(f"BEGIN {kind}")
+        with self._db:
+            yield
+
+
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000

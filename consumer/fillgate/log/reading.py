@@ -1,0 +1,78 @@
+"""Ways to read a shard that wait for records, on either log."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+
+from fillgate.errors import LogError, TruncatedError
+from fillgate.log.port import Log, Reader, Shard
+from fillgate_core.records import Record
+
+BATCH_RECORDS = 10_000
+STALL_S = 30.0
+
+
+class StalledError(LogError):
+    """Records that the log is known to hold did not arrive."""
+
+
+async def fetch(
+    reader: Reader, wake: asyncio.Event, limit: int, until: int | None, *, stall_s: float = STALL_S
+) -> list[Record]:
+    """Waits for at least one record below `until`; returns none once the reader is there.
+
+    Clears `wake`. With no `until` it waits for ever; otherwise standing still for `stall_s`
+    is a `StalledError`.
+    """
+    await asyncio.sleep(0)  # a long replay must not starve the loop's other tasks
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + stall_s
+    while True:
+        wake.clear()
+        before = reader.position
+        if until is not None and before >= until:
+            return []
+        if records := reader.take(limit, until):
+            return records
+        if reader.position > before:
+            deadline = clock() + stall_s
+            continue
+        if until is not None and clock() >= deadline:
+            raise StalledError(
+                f"reading stalled at offset {before} of {until} for {stall_s:g} s: an open "
+                "transaction is hiding the rest, or the broker is not answering"
+            )
+        try:
+            async with asyncio.timeout_at(None if until is None else deadline):
+                await wake.wait()
+        except TimeoutError:
+            pass  # look once more: it may be this process that stood still
+
+
+async def read_batches(
+    log: Log, shard: Shard, start: int = 0, end: int | None = None, *, stall_s: float = STALL_S
+) -> AsyncGenerator[list[Record], None]:
+    """Committed records from `start` up to `end`, which defaults to the shard's end now."""
+    written = (await log.ends([shard]))[shard]
+    end = written if end is None else end
+    if max(start, end) > written:
+        raise TruncatedError(f"{shard} ends at offset {written}, before {max(start, end)}")
+    wake = asyncio.Event()
+    reader = await log.reader(shard, start, wake)
+    try:
+        while records := await fetch(reader, wake, BATCH_RECORDS, end, stall_s=stall_s):
+            yield records
+    except StalledError as error:
+        raise StalledError(f"{shard}: {error}") from None
+    finally:
+        await reader.close()
+
+
+async def follow(log: Log, shard: Shard, start: int = 0) -> AsyncGenerator[list[Record], None]:
+    """Committed records from `start`, in batches as they arrive, for ever."""
+    wake = asyncio.Event()
+    reader = await log.reader(shard, start, wake)
+    try:
+        while True:
+            yield await fetch(reader, wake, BATCH_RECORDS, None)
+    finally:
+        await reader.close()
