@@ -1,0 +1,22 @@
+import os
+
+import pytest
+
+pytest_plugins = ["tests.support.kafka"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_inherited_settings(tmp_path_factory):
+    """A developer's own FILLGATE_LOG or credentials must never reach a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.upper().startswith("FILLGATE_") and not name.startswith("FILLGATE_TEST_"):
+                patch.delenv(name)
+        patch.setenv("FILLGATE_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_state_dir(tmp_path_factory, monkeypatch):
+    """No test starts from another's snapshots."""
+    monkeypatch.setenv("FILLGATE_STATE_DIR", str(tmp_path_factory.mktemp("state")))

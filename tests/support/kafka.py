@@ -1,0 +1,94 @@
+"""Real brokers for tests. Each starts when first asked for, and stops with the session.
+
+A test that needs a broker of its own, to kill it or to have three, asks for `start_kafka`.
+"""
+
+import os
+from contextlib import ExitStack
+from uuid import uuid4
+
+import pytest
+
+from fillgate.demo.broker import NoBrokerError, Security, local_kafka
+
+ROLES = ("feed", "price-feed", "agent", "operator", "gate", "allocator", "auditor")
+BROKER_FIXTURES = {"kafka_broker", "secure_broker", "start_kafka"}
+_NO_BROKER = pytest.StashKey[str]()
+
+
+def enter_kafka(stack, config, *arguments, **options):
+    """`local_kafka` for as long as `stack`; skips the test where there can be none."""
+    if _NO_BROKER not in config.stash:
+        try:
+            return stack.enter_context(local_kafka(*arguments, **options))
+        except NoBrokerError as error:
+            config.stash[_NO_BROKER] = str(error)
+    reason = config.stash[_NO_BROKER]
+    if os.environ.get("FILLGATE_TEST_REQUIRE_KAFKA") == "1":
+        pytest.fail(f"FILLGATE_TEST_REQUIRE_KAFKA=1, but {reason}", pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def kafka_broker(pytestconfig):
+    """One plaintext node with no authorizer, shared: don't stop it."""
+    with ExitStack() as stack:
+        yield enter_kafka(stack, pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def secure_broker(pytestconfig):
+    """One node with SASL, TLS and ACLs, shared.
+
+    `.passwords` has the super users `admin` and `root`, `fillgate-ROLE` for each role, and
+    `stranger`, who is granted nothing.
+    """
+    users = ["stranger", *(f"fillgate-{role}" for role in ROLES)]
+    security = Security.for_users(users, tls=True, super_users=["root"])
+    with ExitStack() as stack:
+        yield enter_kafka(stack, pytestconfig, secure=security)
+
+
+@pytest.fixture
+def start_kafka(pytestconfig):
+    """Call it as `local_kafka`; what it starts is removed after the test."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: enter_kafka(stack, pytestconfig, *arguments, **options)
+
+
+def unique_prefix():
+    return f"t{uuid4().hex[:12]}."
+
+
+@pytest.fixture
+def kafka_settings(kafka_broker):
+    """Names on `kafka_broker` that no other test uses. The topics are not yet created."""
+    from fillgate.log.settings import LogSettings
+
+    return LogSettings(topic_prefix=unique_prefix())
+
+
+@pytest.fixture
+def kafka_env(kafka_broker, kafka_settings):
+    """`kafka_settings` as variables. For a subprocess, pass `env=os.environ | kafka_env`."""
+    return {"FILLGATE_LOG": kafka_broker.url, "FILLGATE_TOPIC_PREFIX": kafka_settings.topic_prefix}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` deselects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if BROKER_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.kafka)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    reason = config.stash.get(_NO_BROKER, None)
+    skipped = [r for r in terminalreporter.stats.get("skipped", []) if _why(r) == reason]
+    if skipped:
+        line = f"!!! {len(skipped)} KAFKA TESTS SKIPPED: {reason}"
+        terminalreporter.write_line(line, yellow=True, bold=True)
+
+
+def _why(report):
+    _file, _line, message = report.longrepr
+    return message.removeprefix("Skipped: ")
