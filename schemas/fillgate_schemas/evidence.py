@@ -15,12 +15,13 @@ from fillgate_schemas.values import (
     Name,
     Number,
     Positive,
+    Text,
     Time,
     format_decimal,
     one_of,
     to_decimal,
 )
-from fillgate_schemas.wire import Problem, validate_tagged
+from fillgate_schemas.wire import Problem, validate, validate_tagged
 
 
 class Ratio(NamedTuple):
@@ -153,7 +154,16 @@ class Watermark(Message):
     """Retires the source."""
 
 
-Evidence = Fill | Close | Open | Cash | Position | Split | Bust | Watermark
+class FeedFault(Message):
+    """A feed met a record that it could not translate. It might be a loss, so it is a fault."""
+
+    type: Literal["fault"] = "fault"
+    agent: Name | None = None
+    cause: Text
+
+
+AccountEvidence = Fill | Close | Open | Cash | Position | Split | Bust
+Evidence = AccountEvidence | Watermark
 
 EVIDENCE_MODELS: dict[str, type[Evidence]] = {
     "fill": Fill,
@@ -168,4 +178,7 @@ EVIDENCE_MODELS: dict[str, type[Evidence]] = {
 
 
 def parse_evidence(document: Mapping[str, Any]) -> Evidence | Problem:
+    if document.get("type") == "fault":
+        fault = validate(FeedFault, document)
+        return fault if isinstance(fault, Problem) else Problem(f"its feed reports: {fault.cause}")
     return validate_tagged(EVIDENCE_MODELS, document, default="fill")

@@ -31,6 +31,7 @@ class Reason(StrEnum):
     LIMIT = "LIMIT"
     NO_EDGE = "NO_EDGE"
     HALTED = "HALTED"
+    UNSAFE_LOG = "UNSAFE_LOG"
 
 
 class AuditRef(Model):

@@ -1,0 +1,50 @@
+"""Decimal arithmetic with one precision and rounding, whatever the caller's context.
+
+Sums and products are exact. Only division rounds, to 60 digits, and figures are reported to
+28 places, so what a division leaves behind can never turn a break-even into a win.
+"""
+
+from collections.abc import Callable
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal, getcontext, setcontext
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+ZERO = Decimal(0)
+ONE = Decimal(1)
+UNKNOWN = Decimal("NaN")
+"""An amount that the evidence doesn't give. Whatever is computed from it is unknown too."""
+
+_EXACT = Context(prec=1000, rounding=ROUND_HALF_EVEN, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
+_DIVISION = Context(prec=60, rounding=ROUND_HALF_EVEN, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
+_MONEY_PLACES = Decimal("1e-28")
+_RATIO_PLACES = Decimal("1e-18")
+
+divide = _DIVISION.divide
+
+
+def exact(function: Callable[P, R]) -> Callable[P, R]:
+    """Runs `function` in the core's context. Every entry point that does arithmetic has it."""
+
+    @wraps(function)
+    def in_context(*args: P.args, **kwargs: P.kwargs) -> R:
+        callers = getcontext()
+        if callers is _EXACT:
+            return function(*args, **kwargs)
+        setcontext(_EXACT)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            setcontext(callers)
+
+    return in_context
+
+
+def round_money(amount: Decimal) -> Decimal:
+    return amount.quantize(_MONEY_PLACES, context=_EXACT)
+
+
+def round_ratio(ratio: Decimal) -> Decimal:
+    return ratio.quantize(_RATIO_PLACES, context=_EXACT)

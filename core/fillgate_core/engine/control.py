@@ -1,0 +1,120 @@
+"""The first stage of a step: operators' commands."""
+
+from fillgate_core.engine.claims import forget_standing
+from fillgate_core.engine.partition import Partition, receipt
+from fillgate_core.engine.state import EVERYONE
+from fillgate_core.records import Record
+from fillgate_schemas import wire
+from fillgate_schemas.audit import RULES_VERSION, CommandRecord, PolicyRecord
+from fillgate_schemas.control import EVERY_AGENT, Halt, Release, SetPolicy, Waive, parse_control
+from fillgate_schemas.topics import Topic
+from fillgate_schemas.wire import Problem
+
+
+def apply_command(partition: Partition, record: Record) -> None:
+    document = wire.decode(record.value, wire.MAX_CONTROL_BYTES)
+    command = document if isinstance(document, Problem) else parse_control(document)
+    match command:
+        case Problem():
+            # It might have been a halt, or a policy with a limit.
+            partition.block_on_fault(
+                Topic.CONTROL, record.offset, receipt(record), None, "unreadable", str(command)
+            )
+            return
+        case SetPolicy():
+            if _set_policy(partition, command):
+                audit_policy(partition, record.offset, command)
+                return
+            agent = None
+        case Halt():
+            agent = _halt(partition, command)
+        case Release():
+            agent = _release(partition, command)
+        case Waive():
+            agent = _waive(partition, command, receipt(record))
+    partition.audit(
+        CommandRecord,
+        offset=record.offset,
+        agent=agent or None,
+        command=command.model_dump(mode="json", exclude={"v", "policy"}),
+        applied=agent is not None,
+    )
+
+
+def audit_policy(
+    partition: Partition, offset: int | None = None, command: SetPolicy | None = None
+) -> None:
+    partition.audit(
+        PolicyRecord,
+        rules=RULES_VERSION,
+        partition=partition.number,
+        partitions=partition.count,
+        offset=offset,
+        by=command and command.by,
+        why=command and command.why,
+        policy=partition.policy,
+    )
+
+
+def _set_policy(partition: Partition, command: SetPolicy) -> bool:
+    state, encoded = partition.state, wire.encode(command.policy)
+    if command.id in state.policy_ids:
+        return False
+    if command.id is not None:
+        state.policy_ids.add(command.id)
+    if encoded == state.policy:
+        return False
+    state.policy, partition.policy = encoded, command.policy
+    partition.policy_changed = True
+    for name in partition.agents:
+        agent, rules = partition.touch(name), command.policy.rules_for(name)
+        if rules.public_key != agent.rules.public_key:
+            forget_standing(partition, agent)
+        agent.follow(rules)
+    return True
+
+
+# Each of these returns whom the command bore on here, or None if it changed nothing.
+
+
+def _halt(partition: Partition, halt: Halt) -> str | None:
+    state = partition.state
+    halted = EVERYONE if halt.agent == EVERY_AGENT else halt.agent
+    if halt.id in state.halt_ids:
+        return None
+    state.halt_ids.add(halt.id)
+    if halted != EVERYONE and not partition.owns(halted):
+        return None
+    state.halts.setdefault(halted, {})[halt.id] = f"by {halt.by}: {halt.why}"
+    partition.touch_blocked(halted)
+    return halted
+
+
+def _release(partition: Partition, release: Release) -> str | None:
+    for halted, halts in partition.state.halts.items():
+        if halts.pop(release.id, None) is not None:
+            partition.touch_blocked(halted)
+            return halted
+    for name, agent in partition.agents.items():
+        if agent.state.latch is not None and agent.state.latch.id == release.id:
+            partition.touch(name).state.latch = None
+            return name
+    return None
+
+
+def _waive(partition: Partition, waive: Waive, received: int) -> str | None:
+    state, place = partition.state, (waive.topic, waive.offset)
+    if waive.partition != (partition.number if waive.topic.partitioned else 0):
+        return None
+    state.waivers[place] = received
+    blocked = state.faulted.pop(place, None)
+    if blocked is not None:
+        del state.faults[blocked][place]
+        if not state.faults[blocked]:
+            del state.faults[blocked]
+        partition.touch_blocked(blocked)
+        return blocked
+    for name, agent in partition.agents.items():
+        if waive.topic is Topic.FILLS and waive.offset in agent.state.reported_mismatches:
+            return partition.touch(name).name
+    return None

@@ -1,0 +1,164 @@
+"""The step: control, prices, fills, claims and timers, always in that order.
+
+Steps that decide nothing are not recorded, and replay merges them into the next that is. So a
+stage that reads such a step's input must end in the same state however that input is batched;
+where it can't, it sets `must_record`.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from fillgate_core.arithmetic import exact
+from fillgate_core.engine.chain import Chain, Draft, Sealer, Tick
+from fillgate_core.engine.claims import Intake
+from fillgate_core.engine.control import apply_command, audit_policy
+from fillgate_core.engine.evidence import apply_evidence, check_statements
+from fillgate_core.engine.feeds import waits_on_settle
+from fillgate_core.engine.gate import work_out_gate
+from fillgate_core.engine.partition import NEVER, Partition
+from fillgate_core.engine.prices import apply_prices
+from fillgate_core.engine.state import EVERYONE, EngineState
+from fillgate_core.engine.verdicts import expire_claims, judge_ready_claims, restate
+from fillgate_core.pages import Pages
+from fillgate_core.records import Outgoing, Record
+from fillgate_schemas import wire
+from fillgate_schemas.audit import (
+    CheckpointRecord,
+    GateRecord,
+    OutageRecord,
+    Safety,
+    SafetyRecord,
+    StepRecord,
+)
+from fillgate_schemas.gates import AuditRef, GateEvent
+from fillgate_schemas.topics import INPUTS, Topic
+
+Inputs = Mapping[Topic, Sequence[Record]]
+
+
+class Engine:
+    def __init__(
+        self,
+        partition: int = 0,
+        partitions: int = 1,
+        pages: Pages | None = None,
+        state: EngineState | None = None,
+    ) -> None:
+        """`state` and `pages` must come from the same moment, just after a recorded step."""
+        self.state = state or EngineState()
+        self.partition = Partition(
+            partition, partitions, {} if pages is None else pages, self.state
+        )
+        self._chain = Chain(partition, self.state.chain)
+
+    @exact
+    def step(self, tick: Tick, inputs: Inputs, sealer: Sealer | None = None) -> list[Outgoing]:
+        """Applies new records, and returns those to write. They must commit together."""
+        partition, chain = self.partition, self._chain
+        if tick.at < self.state.chain.at:
+            raise ValueError("step time must not decrease")
+        written = []
+        if inputs.get(Topic.CONTROL) and chain.has_unrecorded_input:
+            # Merged with this step, earlier input would be read under a later command.
+            earlier = Tick(partition.tick.at, partition.tick.drained_at)
+            written += self._record(earlier, [Draft(StepRecord, {})], sealer)
+
+        partition.begin(tick)
+        self.state.chain.at = tick.at
+        for topic in INPUTS:
+            chain.absorb(topic, inputs.get(topic, ()))
+        self._note_observations(tick)
+        for record in inputs.get(Topic.CONTROL, ()):
+            apply_command(partition, record)
+        apply_prices(partition, inputs.get(Topic.PRICES, ()))
+        apply_evidence(partition, inputs.get(Topic.FILLS, ()))
+        for name in sorted(partition.touched):
+            check_statements(partition, partition.agents[name])
+            restate(partition, partition.agents[name])
+        Intake(partition).read(inputs.get(Topic.CLAIMS, ()))
+        expire_claims(partition)
+        judge_ready_claims(partition)
+        self._touch_due_agents(tick.at)
+        for name in sorted(partition.touched):
+            work_out_gate(partition, partition.agents[name])
+
+        if tick.checkpoint:
+            partition.audit(
+                CheckpointRecord, partition=partition.number, repeats=self.state.repeats
+            )
+        if not partition.drafts and (partition.must_record or tick.record):
+            partition.audit(StepRecord)
+        return written + self._record(tick, partition.drafts, sealer)
+
+    @property
+    def offsets(self) -> Mapping[Topic, int]:
+        """Where to go on reading each input."""
+        return self.state.chain.offsets
+
+    @property
+    def has_unrecorded_input(self) -> bool:
+        return self._chain.has_unrecorded_input
+
+    @property
+    def audit_head(self) -> AuditRef:
+        return self._chain.head
+
+    @property
+    def safety(self) -> Safety:
+        return Safety(findings=tuple(self.state.findings), allowed=self.state.unsafe_allowed)
+
+    def settles_at(self) -> int | None:
+        """The first time at which inputs read to their end would let a waiting claim be judged."""
+        partition = self.partition
+        deadlines = [
+            agent.state.waiting[0].as_of + agent.settle
+            for agent in partition.waiting.values()
+            if waits_on_settle(partition, agent)
+        ]
+        return min(deadlines, default=None)
+
+    def holds(self) -> tuple[str, ...]:
+        """Other partitions' agents that have a fault in this one."""
+        faulted = self.state.faults
+        return tuple(sorted(n for n in faulted if n != EVERYONE and not self.partition.owns(n)))
+
+    def last_events(self) -> dict[str, bytes]:
+        return {name: agent.last_event for name, agent in self.state.agents.items()}
+
+    def _note_observations(self, tick: Tick) -> None:
+        partition, state = self.partition, self.state
+        if state.chain.seq == 0:
+            audit_policy(partition)
+        if tick.outage is not None:
+            partition.audit(OutageRecord, **dict(tick.outage))
+        if tick.safety is not None:
+            partition.audit(SafetyRecord, **dict(tick.safety))
+            state.findings, state.unsafe_allowed = list(tick.safety.findings), tick.safety.allowed
+            partition.touch_blocked(EVERYONE)
+
+    def _touch_due_agents(self, now: int) -> None:
+        partition = self.partition
+        if now < partition.next_wake:
+            return
+        partition.next_wake = NEVER
+        for name, agent in partition.agents.items():
+            if agent.wake_at <= now:
+                partition.touch(name)
+            else:
+                partition.next_wake = min(partition.next_wake, agent.wake_at)
+
+    def _record(self, tick: Tick, drafts: list[Draft], sealer: Sealer | None) -> list[Outgoing]:
+        if not drafts:
+            return []
+        step, written = self._chain.open_step(tick), []
+        for draft in drafts:
+            written.append(self._chain.link(step, draft, sealer))
+            if draft.model is GateRecord:
+                written.append(self._gate_event(draft, tick.at))
+        return written
+
+    def _gate_event(self, draft: Draft, at: int) -> Outgoing:
+        event = GateEvent(
+            **draft.fields, seq=draft.fields["gate_seq"], at=at, audit=self.audit_head
+        )
+        value = self.state.agents[event.agent].last_event = wire.encode(event)
+        return Outgoing(Topic.GATES, self.partition.number, event.agent.encode(), value)

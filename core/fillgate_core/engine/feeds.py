@@ -1,0 +1,52 @@
+"""What watermarks say about an agent's evidence: how complete it is, and whether it is alive."""
+
+from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.state import Source
+from fillgate_schemas.evidence import Watermark
+from fillgate_schemas.gates import Completeness, Reason
+
+_MISSING = -1
+
+
+def advance_source(partition: Partition, watermark: Watermark) -> None:
+    sources, ts = partition.state.sources, watermark.ts.ns
+    before = sources.get(watermark.source)
+    if before is not None and ts <= before.watermark and not watermark.final:
+        return
+    now = sources[watermark.source] = Source(
+        max(ts, before.watermark if before else ts), retired=bool(watermark.final)
+    )
+    changed_kind = before is None or before.retired != now.retired
+    for name, agent in partition.agents.items():
+        # Otherwise a newer watermark only puts off the time at which the feed goes stale.
+        if changed_kind or Reason.STALE_FEED in agent.state.reasons:
+            partition.touch(name)
+
+
+def needed_watermarks(partition: Partition, agent: Agent) -> dict[str, int]:
+    """The watermark of each live source that must vouch for the agent; -1 if it has none."""
+    needed = {}
+    for name in agent.state.sources:
+        source = partition.state.sources.get(name)
+        if source is None:
+            if agent.rules.require_watermarks:
+                needed[name] = _MISSING
+        elif not source.retired:
+            needed[name] = source.watermark
+    return needed
+
+
+def waits_on_settle(partition: Partition, agent: Agent) -> bool:
+    """Whether time alone, with no watermark, shows that the agent's evidence is complete."""
+    if agent.rules.require_watermarks and not agent.state.sources:
+        return False
+    return not needed_watermarks(partition, agent)
+
+
+def completeness(partition: Partition, agent: Agent, as_of: int) -> Completeness | None:
+    """How the evidence is known to be complete up to `as_of`; None while it is not."""
+    if waits_on_settle(partition, agent):
+        drained_at = partition.tick.drained_at
+        return "settle" if drained_at is not None and drained_at >= as_of + agent.settle else None
+    reached = min(needed_watermarks(partition, agent).values(), default=_MISSING)
+    return "watermark" if reached >= as_of else None

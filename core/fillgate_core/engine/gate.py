@@ -1,0 +1,155 @@
+"""The gate: open when no reason holds, else blocked with every reason that does."""
+
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from itertools import islice
+
+from fillgate_core.engine.feeds import needed_watermarks
+from fillgate_core.engine.partition import NEVER, Agent, Partition
+from fillgate_core.engine.state import EVERYONE, JudgedClaim
+from fillgate_core.scorecard import Missing, figures, max_drawdown, scorecard, spell, unrealized_pnl
+from fillgate_core.wording import mismatch_cause
+from fillgate_schemas.audit import GateRecord
+from fillgate_schemas.gates import Reason
+from fillgate_schemas.policy import nanoseconds
+from fillgate_schemas.times import format_time
+from fillgate_schemas.topics import Topic
+
+_MAX_CAUSES_SHOWN = 3
+
+Finding = tuple[Reason, str]
+"""A reason that holds, and what lies behind it."""
+
+
+def work_out_gate(partition: Partition, agent: Agent) -> None:
+    """Drafts a gate event if the state, the reasons or the lease have changed."""
+    state, standing = agent.state, agent.state.standing
+    agent.wake_at = NEVER
+    causes: dict[Reason, list[str]] = {}
+    for check in _CHECKS:
+        for reason, cause in check(partition, agent):
+            causes.setdefault(reason, []).append(cause)
+    reasons = [reason for reason in Reason if reason in causes] if causes else []
+    valid_until = standing.claim.as_of + agent.claim_ttl if standing and not reasons else None
+    if state.events and (reasons, valid_until) == (state.reasons, state.valid_until):
+        return
+    state.reasons, state.valid_until = reasons, valid_until
+    card = scorecard(agent.history.head(), agent.rules, partition.marks.latest, partition.tick.at)
+    partition.audit(
+        GateRecord,
+        agent=agent.name,
+        gate_seq=state.events,
+        state="BLOCKED" if reasons else "OPEN",
+        reasons=tuple(reason.value for reason in reasons),
+        valid_until=valid_until,
+        claim_id=standing.claim.claim_id if standing else None,
+        completeness=standing.completeness if standing else None,
+        scorecard=figures(card),
+        details={reason.value: _summary(causes[reason]) for reason in reasons},
+    )
+    state.events += 1
+
+
+def _claims(partition: Partition, agent: Agent) -> Iterator[Finding]:
+    state, standing = agent.state, agent.state.standing
+    if state.latch is not None:
+        for reason in state.latch.reasons:
+            yield reason, f"latched until {state.latch.id} is released"
+    if standing is None:
+        yield Reason.NO_CLAIM, "no claim has been judged under the current key"
+    elif standing.reasons and standing.has_reconciled:
+        yield Reason.RESTATED, f"{_name(standing)} no longer reconciles"
+    else:
+        for reason in standing.reasons:
+            yield reason, _name(standing)
+    for judged in reversed(state.failed):
+        for reason in judged.reasons:
+            yield reason, _name(judged)
+    for reason, offset in state.older_failures.items():
+        yield reason, f"the claim at offset {offset}"
+    if standing is not None and _is_past(partition, agent, standing.claim.as_of + agent.claim_ttl):
+        yield Reason.STALE_CLAIM, f"{_name(standing)} is as of {format_time(standing.claim.as_of)}"
+
+
+def _evidence(partition: Partition, agent: Agent) -> Iterator[Finding]:
+    ledger, faults = agent.history.head(), partition.state.faults
+    if ledger.tally.trades < agent.rules.min_trades:
+        yield Reason.NO_EVIDENCE, f"{ledger.tally.trades} of {agent.rules.min_trades} trades"
+    for blocked in (agent.name, EVERYONE) if faults else ():
+        for (topic, offset), cause in islice(
+            faults.get(blocked, {}).items(), _MAX_CAUSES_SHOWN + 1
+        ):
+            yield Reason.BAD_EVIDENCE, f"{_place(partition, topic, offset)}: {cause}"
+    for mismatch in ledger.mismatches.values():
+        place = _place(partition, Topic.FILLS, mismatch.statement.offset)
+        yield Reason.BAD_EVIDENCE, f"{place}: {mismatch_cause(mismatch)}"
+
+
+def _feeds(partition: Partition, agent: Agent) -> Iterator[Finding]:
+    needed = needed_watermarks(partition, agent)
+    if not needed and agent.rules.require_watermarks:
+        yield Reason.STALE_FEED, "no live source sends this agent's evidence"
+    for source, watermark in needed.items():
+        if watermark < 0:
+            yield Reason.STALE_FEED, f"{source} has sent no watermark"
+        elif _is_past(partition, agent, watermark + agent.max_feed_silence + 1):
+            yield Reason.STALE_FEED, f"{source} is silent since {format_time(watermark)}"
+
+
+def _limits(partition: Partition, agent: Agent) -> Iterator[Finding]:
+    rules, ledger, marks = agent.rules, agent.history.head(), partition.marks
+    if rules.max_drawdown is not None:
+        yield from _limit("max_drawdown", max_drawdown(ledger, rules), rules.max_drawdown)
+    if rules.max_unrealized_loss is not None:
+        pnl = unrealized_pnl(ledger, rules, marks.latest, partition.tick.at)
+        loss = pnl if isinstance(pnl, Missing) else -pnl
+        yield from _limit("unrealized loss", loss, rules.max_unrealized_loss)
+        for _, symbol in ledger.positions:
+            if quote := marks.latest(symbol):
+                _is_past(partition, agent, quote[0] + nanoseconds(rules.max_mark_age) + 1)
+
+
+def _operators(partition: Partition, agent: Agent) -> Iterator[Finding]:
+    state = partition.state
+    for halted in (agent.name, EVERYONE) if state.halts else ():
+        for halt_id, explanation in state.halts.get(halted, {}).items():
+            yield Reason.HALTED, f"halt {halt_id} {explanation}"
+    for finding in () if state.unsafe_allowed else state.findings:
+        yield Reason.UNSAFE_LOG, finding
+
+
+_CHECKS: tuple[Callable[[Partition, Agent], Iterator[Finding]], ...] = (
+    _claims,
+    _evidence,
+    _feeds,
+    _limits,
+    _operators,
+)
+
+
+def _is_past(partition: Partition, agent: Agent, deadline: int) -> bool:
+    """Whether the deadline has come. If not, the gate is worked out again when it does."""
+    if partition.tick.at >= deadline:
+        return True
+    agent.wake_at = min(agent.wake_at, deadline)
+    partition.next_wake = min(partition.next_wake, deadline)
+    return False
+
+
+def _limit(name: str, value: Decimal | Missing, limit: Decimal) -> Iterator[Finding]:
+    if isinstance(value, Missing) or value > limit:
+        yield Reason.LIMIT, f"{name} is {spell(value)}; the limit is {spell(limit)}"
+
+
+def _name(judged: JudgedClaim) -> str:
+    claim = judged.claim
+    return f"claim {claim.claim_id}" if claim.claim_id else f"the claim at offset {claim.offset}"
+
+
+def _place(partition: Partition, topic: Topic, offset: int) -> str:
+    return f"{topic} partition {partition.number if topic.partitioned else 0} offset {offset}"
+
+
+def _summary(causes: list[str]) -> str:
+    shown = "; ".join(causes[:_MAX_CAUSES_SHOWN])
+    return shown if len(causes) <= _MAX_CAUSES_SHOWN else f"{shown}; and more"

@@ -1,0 +1,157 @@
+"""The state that a step's stages share, and what the step has decided so far."""
+
+from typing import Any
+
+from fillgate_core.engine.chain import Draft, Tick
+from fillgate_core.engine.state import EVERYONE, AgentState, EngineState, JudgedClaim
+from fillgate_core.history import History
+from fillgate_core.ledger.definitions import Definitions
+from fillgate_core.marks import Marks
+from fillgate_core.pages import Pages
+from fillgate_core.records import Record, partition_for
+from fillgate_schemas import wire
+from fillgate_schemas.audit import FaultCode, FaultRecord, Link
+from fillgate_schemas.policy import Policy, Rules, nanoseconds
+from fillgate_schemas.times import MILLISECOND
+from fillgate_schemas.topics import Topic
+from fillgate_schemas.values import to_name
+
+NEVER = 2**63
+
+
+class Agent:
+    def __init__(self, name: str, state: AgentState, rules: Rules, pages: Pages) -> None:
+        self.name = name
+        self.state = state
+        self.history = History(name, Definitions.of(rules), pages, state.history)
+        self.wake_at = 0
+        """The gate can't change before this time without new input."""
+        self.follow(rules)
+
+    def follow(self, rules: Rules) -> None:
+        self.rules = rules
+        self.max_skew = nanoseconds(rules.max_skew)
+        self.settle = nanoseconds(rules.settle)
+        self.claim_ttl = nanoseconds(rules.claim_ttl)
+        self.max_feed_silence = nanoseconds(rules.max_feed_silence)
+        self.history.redefine(Definitions.of(rules))
+
+    def restatable(self) -> list[JudgedClaim]:
+        """The judged claims that still bear on the gate, in log order."""
+        standing = [self.state.standing] if self.state.standing else []
+        return sorted(self.state.failed + standing, key=lambda judged: judged.claim.offset)
+
+    def latest_judged_as_of(self) -> int:
+        return max((judged.claim.as_of for judged in self.restatable()), default=-1)
+
+
+class Partition:
+    def __init__(self, number: int, count: int, pages: Pages, state: EngineState) -> None:
+        self.number = number
+        self.count = count
+        self.pages = pages
+        self.state = state
+        self.policy = Policy.model_validate(wire.JSON_DECODER.decode(state.policy.decode()))
+        self.marks = Marks(pages, state.marks)
+        self.agents = {
+            name: Agent(name, agent, self.policy.rules_for(name), pages)
+            for name, agent in state.agents.items()
+        }
+        self.waiting = {name: agent for name, agent in self.agents.items() if agent.state.waiting}
+        self.next_wake = 0
+        """No agent has a `wake_at` before this."""
+        self.begin(Tick(state.chain.at))
+
+    def begin(self, tick: Tick) -> None:
+        self.tick = tick
+        self.drafts: list[Draft] = []
+        self.touched: dict[str, Agent] = {}
+        """The agents whose gates must be worked out again."""
+        self.must_record = False
+        self.policy_changed = False
+        self.earliest_mark = NEVER
+
+    def owns(self, name: str) -> bool:
+        return partition_for(name, self.count) == self.number
+
+    def touch(self, name: str) -> Agent:
+        """The agent, which is tracked from now on."""
+        agent = self.agents.get(name)
+        if agent is None:
+            state = self.state.agents[name] = AgentState()
+            agent = self.agents[name] = Agent(name, state, self.policy.rules_for(name), self.pages)
+        self.touched[name] = agent
+        return agent
+
+    def touch_blocked(self, name: str) -> None:
+        """Touches whom a halt or fault on `name` bears on in this partition."""
+        if name == EVERYONE:
+            self.touched.update(self.agents)
+        elif self.owns(name):
+            self.touch(name)
+
+    def is_stranger(self, name: str) -> bool:
+        """Whether nobody but the sender of a claim has vouched for this name."""
+        agent = self.agents.get(name)
+        return name not in self.policy.agents and (agent is None or agent.history.is_empty)
+
+    def audit(self, model: type[Link], **fields: Any) -> None:
+        self.drafts.append(Draft(model, fields))
+
+    def audit_fault(
+        self,
+        topic: Topic,
+        offset: int,
+        agent: str | None,
+        code: FaultCode,
+        cause: str,
+        blocks: bool = False,
+    ) -> None:
+        self.audit(
+            FaultRecord,
+            topic=topic,
+            partition=self.number if topic.partitioned else 0,
+            offset=offset,
+            agent=agent,
+            code=code,
+            cause=cause,
+            blocks=("agent" if agent else "partition") if blocks else "nothing",
+        )
+
+    def block_on_fault(
+        self,
+        topic: Topic,
+        offset: int,
+        received: int,
+        agent: str | None,
+        code: FaultCode,
+        cause: str,
+    ) -> None:
+        """Audits a fault that blocks `agent`, or everyone, until it is waived."""
+        self.audit_fault(topic, offset, agent, code, cause, blocks=True)
+        blocked = agent or EVERYONE
+        if not self.is_waived(topic, offset, received):
+            self.state.faults.setdefault(blocked, {})[topic, offset] = cause
+            self.state.faulted[topic, offset] = blocked
+        self.touch_blocked(blocked)
+
+    def is_waived(self, topic: Topic, offset: int, received: int) -> bool:
+        """A waiver may be read before its fault, but can't be written before it."""
+        return self.state.waivers.get((topic, offset), -1) >= received
+
+
+def receipt(record: Record) -> int:
+    return record.received_ms * MILLISECOND
+
+
+def agent_named_by(document: wire.Document | wire.Problem, key: bytes | None = None) -> str | None:
+    """The agent that a faulty record is about, going by its body and then by its key."""
+    candidates = [None if isinstance(document, wire.Problem) else document.get("agent")]
+    if key is not None:
+        candidates.append(key.decode(errors="surrogateescape"))  # which `to_name` refuses
+    for candidate in candidates:
+        try:
+            return to_name(candidate)
+        except ValueError:
+            continue
+    return None

@@ -1,0 +1,118 @@
+"""All that an engine remembers, besides its pages. Plain data, so that it can be snapshotted."""
+
+from msgspec import Struct, field
+
+from fillgate_core.entries import Bust
+from fillgate_core.history import HistoryState
+from fillgate_core.marks import MarksState
+from fillgate_core.reconcile import Claimed
+from fillgate_schemas.audit import FIRST_PREV, Verdict
+from fillgate_schemas.gates import Completeness, Reason
+from fillgate_schemas.topics import INPUTS, Topic
+
+EVERYONE = ""
+"""Stands for all agents where a name is expected. No agent can have it."""
+
+Place = tuple[Topic, int]
+"""A record's topic and offset. Its partition is the engine's own, or the topic's only one."""
+
+
+class FiledClaim(Struct):
+    offset: int
+    received: int
+    claim_id: str | None
+    as_of: int
+    since: int | None
+    claimed: Claimed
+    flaw: str | None
+    """What makes it a bad claim under any policy."""
+
+
+class JudgedClaim(Struct):
+    claim: FiledClaim
+    completeness: Completeness | None
+    """None for a bad claim, which does not wait for evidence."""
+    verdicts: list[Verdict] = []
+    reasons: list[Reason] = []
+    """Empty if it reconciles."""
+    has_reconciled: bool = False
+
+
+class Latch(Struct):
+    id: str
+    reasons: list[Reason]
+
+
+class Allowance(Struct):
+    """What an agent has spent of its rate limit in the minute that began at `start`."""
+
+    start: int = 0
+    spent: int = 0
+
+
+class AgentState(Struct):
+    history: HistoryState = field(default_factory=HistoryState)
+    sources: dict[str, None] = {}
+    reported_mismatches: set[int] = set()
+
+    allowance: Allowance = field(default_factory=Allowance)
+    nonces: dict[str, int] = {}
+    """The highest nonce used with each key."""
+    waiting: list[FiledClaim] = []
+    standing: JudgedClaim | None = None
+    newest_as_of: int = 0
+    failed: list[JudgedClaim] = []
+    """The latest claims that block and are not the standing one. Each may yet be restated."""
+    older_failures: dict[Reason, int] = {}
+    """The reasons of earlier such claims, each with the last offset at which it arose."""
+    latch: Latch | None = None
+
+    events: int = 0
+    reasons: list[Reason] = []
+    valid_until: int | None = None
+    last_event: bytes = b""
+
+
+class Source(Struct):
+    watermark: int
+    retired: bool
+
+
+class PendingBust(Struct):
+    agent: str
+    source: str | None
+    received: int
+    bust: Bust
+
+
+class ChainState(Struct):
+    seq: int = 0
+    prev: str = FIRST_PREV
+    steps: int = 0
+    at: int = 0
+    offsets: dict[Topic, int] = field(default_factory=lambda: dict.fromkeys(INPUTS, 0))
+    digests: dict[Topic, str] = field(default_factory=lambda: dict.fromkeys(INPUTS, FIRST_PREV))
+
+
+class EngineState(Struct):
+    chain: ChainState = field(default_factory=ChainState)
+    policy: bytes = b"{}"
+    agents: dict[str, AgentState] = {}
+    marks: MarksState = field(default_factory=MarksState)
+    sources: dict[str, Source] = {}
+    pending_busts: list[PendingBust] = []
+    repeats: int = 0
+
+    faults: dict[str, dict[Place, str]] = {}
+    """The unwaived faults that block each agent, or `EVERYONE`, with their causes."""
+    faulted: dict[Place, str] = {}
+    """Whom each of those faults blocks."""
+    waivers: dict[Place, int] = {}
+    """When each waiver was received."""
+    halts: dict[str, dict[str, str]] = {}
+    """The ids and explanations of the halts in force on each agent, or `EVERYONE`."""
+    halt_ids: set[str] = set()
+    policy_ids: set[str] = set()
+    findings: list[str] = []
+    """What makes the log unsafe."""
+    unsafe_allowed: bool = False

@@ -1,0 +1,1 @@
+"""Folds entries, in time order, into positions and running totals."""

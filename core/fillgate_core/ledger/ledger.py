@@ -1,0 +1,34 @@
+"""An agent's books after some prefix of its evidence."""
+
+from decimal import Decimal
+
+from msgspec import Struct, field
+
+from fillgate_core.entries import BEFORE_ALL, Order, PositionKey, Statement
+from fillgate_core.ledger.position import Position
+from fillgate_core.ledger.tally import Tally
+
+
+class Mismatch(Struct, frozen=True, array_like=True):
+    """A position's last statement, and the different quantity that the fold held then."""
+
+    statement: Statement
+    folded_qty: Decimal
+
+
+class Ledger(Struct, array_like=True, tag="ledger"):
+    folded: int = 0
+    """How many entries these books reflect."""
+    last: Order = BEFORE_ALL
+    positions: dict[PositionKey, Position] = {}
+    """Only those that are open."""
+    mismatches: dict[PositionKey, Mismatch] = {}
+    tally: Tally = field(default_factory=Tally)
+
+    def copy(self) -> "Ledger":
+        positions = {key: position.copy() for key, position in self.positions.items()}
+        return Ledger(self.folded, self.last, positions, self.mismatches.copy(), self.tally.copy())
+
+    def weight(self) -> int:
+        """Roughly how many entries would take the same room."""
+        return 1 + sum(2 + position.lot_count() for position in self.positions.values())

@@ -1,0 +1,133 @@
+"""One open position and what it cost.
+
+Quantities and costs are signed: a long has positive `qty` and (at a positive price) positive
+`cost`. Invariant: under FIFO, the lots' quantities and costs sum to the position's.
+"""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from msgspec import Struct
+
+from fillgate_core.arithmetic import ONE, UNKNOWN, ZERO, divide, round_money
+
+Lot = tuple[Decimal, Decimal]
+"""Quantity, and its cost with its share of the entry fee."""
+
+_CHUNK = 128
+_DUST = Decimal("1e-45")
+
+
+def value_of(qty: Decimal, price: Decimal, multiplier: Decimal, inverse: bool) -> Decimal:
+    """What buying `qty` pays out, such that PnL is always minus the sum of values."""
+    if not inverse:
+        return qty * price * multiplier
+    return divide(-qty * multiplier, price) if price > 0 else UNKNOWN
+
+
+class Position(Struct, array_like=True):
+    currency: str
+    multiplier: Decimal = ONE
+    inverse: bool = False
+    terms_assumed: bool = False
+    """An opening balance gave no contract terms, so the first fill will supply them."""
+    qty: Decimal = ZERO
+    cost: Decimal = ZERO
+    trade_pnl: Decimal = ZERO
+    """Realized so far by the trade in progress."""
+    # The lots, oldest first. Copies share the sealed chunks, so that a checkpoint of a
+    # position with 100,000 lots costs little more than one with ten.
+    oldest: list[Lot] = []
+    sealed: list[tuple[Lot, ...]] = []
+    newest: list[Lot] = []
+
+    def copy(self) -> "Position":
+        return Position(
+            self.currency,
+            self.multiplier,
+            self.inverse,
+            self.terms_assumed,
+            self.qty,
+            self.cost,
+            self.trade_pnl,
+            self.oldest.copy(),
+            self.sealed.copy(),
+            self.newest.copy(),
+        )
+
+    def lot_count(self) -> int:
+        return len(self.oldest) + len(self.sealed) * _CHUNK + len(self.newest)
+
+    def lots(self) -> Iterator[Lot]:
+        yield from self.oldest
+        for chunk in self.sealed:
+            yield from chunk
+        yield from self.newest
+
+    def add(self, qty: Decimal, cost: Decimal, fifo: bool) -> None:
+        self.qty += qty
+        self.cost += cost
+        if fifo:
+            self.newest.append((qty, cost))
+            if len(self.newest) == _CHUNK:
+                self.sealed.append(tuple(self.newest))
+                self.newest = []
+
+    def reduce(self, qty: Decimal, fifo: bool) -> Decimal:
+        """Gives up `qty`, of the position's sign and no more than all of it; returns its cost."""
+        if qty == self.qty:  # the last takes all the cost that remains
+            cost = self.cost
+            self._clear()
+            return cost
+        cost = self._take_oldest(qty) if fifo else divide(self.cost * qty, self.qty)
+        self.qty -= qty
+        self.cost -= cost
+        if fifo and cost.is_nan():  # the lot of unknown cost may be gone now
+            self.cost = sum((lot_cost for _, lot_cost in self.lots()), ZERO)
+        return cost
+
+    def _take_oldest(self, qty: Decimal) -> Decimal:
+        taken = ZERO
+        long = qty > ZERO
+        while qty:
+            if not self.oldest:
+                if self.sealed:
+                    self.oldest = list(self.sealed.pop(0))
+                else:
+                    self.oldest, self.newest = self.newest, []
+            lot_qty, lot_cost = self.oldest[0]
+            if lot_qty > qty if long else lot_qty < qty:
+                share = divide(lot_cost * qty, lot_qty)
+                self.oldest[0] = (lot_qty - qty, lot_cost - share)
+                return taken + share
+            del self.oldest[0]
+            taken += lot_cost
+            qty -= lot_qty
+        return taken
+
+    def split(self, numerator: Decimal, denominator: Decimal, fifo: bool) -> None:
+        lots = list(self.lots()) if fifo else [(self.qty, self.cost)]
+        self._clear()
+        before = ZERO
+        for qty, cost in lots:
+            # Scaling running totals keeps the sum exact where a single lot's share is not.
+            before += qty
+            self.add(_snapped(divide(before * numerator, denominator)) - self.qty, cost, fifo)
+
+    def learn_terms(self, multiplier: Decimal, inverse: bool, fifo: bool) -> None:
+        """Revalues an opening balance that was costed as plain shares."""
+        qty, cost = self.qty, self.cost
+        self._clear()
+        revalued = value_of(qty, divide(cost, qty), multiplier, True) if inverse else None
+        self.add(qty, cost * multiplier if revalued is None else revalued, fifo)
+        self.multiplier, self.inverse, self.terms_assumed = multiplier, inverse, False
+
+    def _clear(self) -> None:
+        self.qty = self.cost = ZERO
+        self.oldest, self.sealed, self.newest = [], [], []
+
+
+def _snapped(qty: Decimal) -> Decimal:
+    """Undoes division's last digit, so that 1-for-3 and then 3-for-1 give the start again."""
+    rounded = round_money(qty)
+    return rounded.normalize() if abs(rounded - qty) < abs(qty) * _DUST else qty

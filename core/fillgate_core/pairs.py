@@ -1,0 +1,32 @@
+"""What a symbol such as `ETH/BTC` or `BTC/USD:BTC` says about its currencies."""
+
+import re
+from functools import lru_cache
+
+# A quote of three characters or more, so that the share class in BRK/B is not read as one.
+_PAIR = re.compile(r"(?P<base>[^/:]+)/(?P<quote>[A-Za-z0-9]{3,})(?::(?P<settle>[^-]+).*)?")
+
+
+@lru_cache(maxsize=1 << 16)
+def settlement_currency(symbol: str, inverse: bool) -> str:
+    """The currency in which the pair's PnL is paid; empty if the symbol is not a pair."""
+    pair = _PAIR.fullmatch(symbol)
+    return (pair["settle"] or pair["base" if inverse else "quote"]).upper() if pair else ""
+
+
+def is_base(symbol: str, asset: str, quote: str) -> bool:
+    """Whether `asset` is the thing that `symbol` buys and sells."""
+    symbol = symbol.upper()
+    return symbol in (asset, asset + quote) or symbol.startswith(
+        (f"{asset}/", f"{asset}-", f"{asset}_")
+    )
+
+
+def is_quote(symbol: str, asset: str) -> bool:
+    """Whether `symbol` is priced in `asset`."""
+    pair = symbol.upper().partition(":")[0]
+    return pair.endswith(asset) and pair != asset
+
+
+def is_derivative(symbol: str) -> bool:
+    return ":" in symbol or symbol.upper().endswith(("PERP", "PERPETUAL", "SWAP"))
