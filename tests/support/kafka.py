@@ -10,8 +10,10 @@ from uuid import uuid4
 import pytest
 
 from fillgate.demo.broker import NoBrokerError, Security, local_kafka
+from fillgate.log import LogSettings
+from fillgate.trust.roles import Role
 
-ROLES = ("feed", "price-feed", "agent", "operator", "gate", "allocator", "auditor")
+ROLE_USERS = [f"fillgate-{role}" for role in Role]
 BROKER_FIXTURES = {"kafka_broker", "secure_broker", "start_kafka"}
 _NO_BROKER = pytest.StashKey[str]()
 
@@ -43,8 +45,7 @@ def secure_broker(pytestconfig):
     `.passwords` has the super users `admin` and `root`, `fillgate-ROLE` for each role, and
     `stranger`, who is granted nothing.
     """
-    users = ["stranger", *(f"fillgate-{role}" for role in ROLES)]
-    security = Security.for_users(users, tls=True, super_users=["root"])
+    security = Security.for_users(["stranger", *ROLE_USERS], tls=True, super_users=["root"])
     with ExitStack() as stack:
         yield enter_kafka(stack, pytestconfig, secure=security)
 
@@ -63,8 +64,6 @@ def unique_prefix():
 @pytest.fixture
 def kafka_settings(kafka_broker):
     """Names on `kafka_broker` that no other test uses. The topics are not yet created."""
-    from fillgate.log.settings import LogSettings
-
     return LogSettings(topic_prefix=unique_prefix())
 
 
