@@ -1,9 +1,15 @@
 """The Kafka requests behind `init` and `doctor`. aiokafka has their formats, but no ACL API."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from aiokafka import errors as kafka
-from aiokafka.protocol.admin import CreateAclsRequest, DescribeAclsRequest, DescribeConfigsRequest
+from aiokafka.protocol.admin import (
+    CreateAclsRequest_v1,
+    DescribeAclsRequest,
+    DescribeConfigsRequest,
+)
+from aiokafka.protocol.api import Request
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.protocol.produce import ProduceRequest
@@ -30,6 +36,18 @@ class NoAuthorizerError(LogUnusableError):
     """The broker enforces no ACLs."""
 
 
+class _CreateAcls(Request[CreateAclsRequest_v1]):  # type: ignore[misc]
+    """aiokafka's takes one ACL, and a gate with half of its ACLs would look like an agent."""
+
+    API_KEY = CreateAclsRequest_v1.API_KEY
+
+    def __init__(self, acls: Collection[Acl]) -> None:
+        self._acls = acls
+
+    def build(self, request_struct_class: Any) -> Any:
+        return request_struct_class([acl_fields(acl) for acl in self._acls])
+
+
 class Admin:
     """Acts with a log's credentials, but on connections of its own, so it delays no step."""
 
@@ -54,11 +72,10 @@ class Admin:
 
         async def create() -> None:
             broker = await self._any_broker()
-            for acl in set(acls) - await self._acls_at(broker):
-                request = CreateAclsRequest(*acl_fields(acl))
-                response = await self._channel.send(broker, request, "create the ACLs")
-                code, detail = response.creation_responses[0]
-                check(code, "create the ACLs", detail)
+            if missing := set(acls) - await self._acls_at(broker):
+                response = await self._channel.send(broker, _CreateAcls(missing), "create the ACLs")
+                for code, detail in response.creation_responses:
+                    check(code, "create the ACLs", detail)
 
         async def confirm() -> None:
             for broker in await self._brokers():
@@ -132,7 +149,7 @@ class Admin:
     async def _acls_at(self, broker: Address) -> set[Acl]:
         request = DescribeAclsRequest(ANY, None, ANY, None, None, ANY, ANY)
         response = await self._channel.send(broker, request, "list the ACLs")
-        if response.error_code == kafka.SecurityDisabledError.errno:
+        if response.error_code == kafka.SecurityDisabled.errno:
             raise NoAuthorizerError("the broker has no authorizer")
         check(response.error_code, "list the ACLs")
         kinds, operations = set(Kind), set(Operation)  # any others reach nothing of ours
