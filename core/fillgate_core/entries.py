@@ -16,6 +16,8 @@ PositionKey = tuple[str, str]
 """Account and symbol."""
 
 BEFORE_ALL: Order = (-1, 0, 0, 0)
+UNDATED = -2
+"""The `written_day` of a journal's record that has no time, and so adds no active day."""
 
 
 def after(ts: int) -> Order:

@@ -120,13 +120,18 @@ class History:
             self._bookkeeper.fold(ledger, run)
         return ledger
 
-    def walk(self, on_realized: Callable[[Realization], None], as_of: int = _END_OF_TIME) -> None:
-        """Folds everything again, reporting each realization."""
-        self.head()
-        bookkeeper = Bookkeeper(self.definitions, {}, self._state.adopted, on_realized)
+    def refold(
+        self,
+        definitions: Definitions,
+        as_of: int = _END_OF_TIME,
+        on_realized: Callable[[Realization], None] | None = None,
+    ) -> Ledger:
+        """Fresh books, for a report: under any definitions, and naming each realization."""
+        bookkeeper = Bookkeeper(definitions, {}, self._state.adopted, on_realized)
         ledger = Ledger()
         for run in self._runs(ledger.last, as_of):
             bookkeeper.fold(ledger, run)
+        return ledger
 
     def entries(self) -> Iterator[Entry]:
         """Everything that counts, in time order."""

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fillgate_core.entries import Bust, to_entry
+from msgspec.structs import replace
+
+from fillgate_core.entries import UNDATED, Bust, to_entry
 from fillgate_core.history import History, HistoryState, Outcome
 from fillgate_core.ledger.definitions import Definitions
 from fillgate_core.marks import Marks, MarksState
@@ -12,7 +14,7 @@ from fillgate_core.scorecard import Scorecard, scorecard
 from fillgate_core.wording import conflict_cause, mismatch_cause, unmatched_bust_cause
 from fillgate_schemas.evidence import Watermark, parse_evidence
 from fillgate_schemas.policy import Policy
-from fillgate_schemas.prices import PRICE_MODELS, Mark, parse_price
+from fillgate_schemas.prices import PRICE_MODELS, Bar, Mark, parse_price
 from fillgate_schemas.wire import Problem
 
 
@@ -24,24 +26,32 @@ class Journal:
         """The latest time in the journal, which stands in for the present."""
         self._pages: Pages = {}
         self.marks = Marks(self._pages, MarksState())
+        self.has_marks = False
+        self._watermark = -1
         self._busts: list[tuple[History, Bust]] = []
 
-    def add(self, index: int, document: Mapping[str, Any]) -> Problem | None:
+    def add(self, index: int, document: Mapping[str, Any], dated: bool = True) -> Problem | None:
         """Files a record of evidence or a price. `index` is its place, and orders ties."""
         is_price = str(document.get("type")).lower() in PRICE_MODELS
         message = parse_price(document) if is_price else parse_evidence(document)
-        if isinstance(message, Problem):
-            return message
+        match message:
+            case Problem():
+                return message
+            case Bar():
+                return None
+            case Watermark():
+                self._watermark = max(self._watermark, message.ts.ns)
+                return None
+        self.end = max(self.end, message.ts.ns)
         if isinstance(message, Mark):
             self.marks.add(message.symbol, message.ts.ns, message.price)
-            self.end = max(self.end, message.ts.ns)
-        elif not isinstance(message, Watermark) and message.type != "bar":
-            self.end = max(self.end, message.ts.ns)
-            history, entry = self.history(message.agent), to_entry(message, index, 0)
-            if history.add(entry) is Outcome.CONFLICT:
-                return Problem(conflict_cause(entry))
-            if isinstance(entry, Bust):
-                self._busts.append((history, entry))
+            self.has_marks = True
+            return None
+        history, entry = self.history(message.agent), to_entry(message, index, 0)
+        if history.add(entry if dated else replace(entry, written_day=UNDATED)) is Outcome.CONFLICT:
+            return Problem(conflict_cause(entry))
+        if isinstance(entry, Bust):
+            self._busts.append((history, entry))
         return None
 
     def history(self, agent: str) -> History:
@@ -50,20 +60,21 @@ class Journal:
             self.histories[agent] = History(agent, definitions, self._pages, HistoryState())
         return self.histories[agent]
 
-    def unmatched_busts(self) -> list[tuple[int, str]]:
-        """The place and cause of each bust whose fill is not in the journal."""
-        return [
-            (bust.offset, unmatched_bust_cause(bust))
-            for history, bust in self._busts
-            if not history.has_met(bust)
-        ]
-
-    def mismatches(self) -> list[tuple[int, str]]:
-        """The place and cause of each last statement that disagrees with the fold."""
-        return [
+    def faults(self) -> list[tuple[int, str]]:
+        """The place and cause of each fault that shows only once every record is filed."""
+        mismatches = [
             (mismatch.statement.offset, mismatch_cause(mismatch))
             for history in self.histories.values()
             for mismatch in history.head().mismatches.values()
+        ]
+        return mismatches + self.unmatched_busts(overdue=True)
+
+    def unmatched_busts(self, overdue: bool) -> list[tuple[int, str]]:
+        """Those that a watermark has passed, or those whose fill might be in another file."""
+        return [
+            (bust.offset, unmatched_bust_cause(bust))
+            for history, bust in self._busts
+            if not history.has_met(bust) and overdue == (bust.ts <= self._watermark)
         ]
 
     def scorecard(

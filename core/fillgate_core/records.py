@@ -30,7 +30,11 @@ class Outgoing(Struct, frozen=True, gc=False):
 @lru_cache(maxsize=1 << 16)
 def partition_for(agent: str, partitions: int) -> int:
     """The partition that Kafka's Java client picks for this key."""
-    return (_murmur2(agent.encode()) & 0x7FFFFFFF) % partitions if partitions > 1 else 0
+    return (
+        (_murmur2(agent.encode(errors="replace")) & 0x7FFFFFFF) % partitions
+        if partitions > 1
+        else 0
+    )
 
 
 def _murmur2(data: bytes) -> int:

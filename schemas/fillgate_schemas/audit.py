@@ -50,6 +50,7 @@ class Step(Model):
 
     n: int
     """Counts recorded steps from 0. The records of one step commit together."""
+    rules: int = RULES_VERSION
     at: Instant
     drained_at: Instant | None
     """When the inputs were last at their end."""

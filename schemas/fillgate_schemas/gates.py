@@ -93,3 +93,8 @@ class Heartbeat(Model):
 
 GatesRecord = Annotated[GateEvent | Heartbeat, Field(discriminator="type")]
 GATES_RECORD: TypeAdapter[GateEvent | Heartbeat] = TypeAdapter(GatesRecord)
+
+
+def as_state_record(event: bytes) -> bytes:
+    """The `state` record that repeats a gate event. Only its type differs."""
+    return event.replace(b'"type":"gate"', b'"type":"state"', 1)

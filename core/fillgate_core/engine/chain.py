@@ -39,8 +39,9 @@ def digest(value: bytes) -> str:
     return sha256(value).hexdigest()
 
 
-def step_check(step: Step, prev: str) -> str:
-    return digest(prev.encode() + wire.encode(step.model_copy(update={"check": ""})))[:16]
+def step_check(fields: bytes, prev: str) -> str:
+    """`fields` is the step as written, from its opening brace up to the comma before `check`."""
+    return digest(prev.encode() + fields)[:16]
 
 
 class Chain:
@@ -95,7 +96,8 @@ class Chain:
             snapshot=tick.snapshot,
         )
         state.steps += 1
-        return step.model_copy(update={"check": step_check(step, state.prev)})
+        fields = wire.encode(step).removesuffix(b',"check":""}')
+        return step.model_copy(update={"check": step_check(fields, state.prev)})
 
     def link(self, step: Step, draft: Draft, sealer: Sealer | None = None) -> Outgoing:
         state = self._state

@@ -80,21 +80,21 @@ def _set_policy(partition: Partition, command: SetPolicy) -> bool:
 def _halt(partition: Partition, halt: Halt) -> str | None:
     state = partition.state
     halted = EVERYONE if halt.agent == EVERY_AGENT else halt.agent
-    if halt.id in state.halt_ids:
+    if (halt.id, halted) in state.halts_seen or not (halted == EVERYONE or partition.owns(halted)):
         return None
-    state.halt_ids.add(halt.id)
-    if halted != EVERYONE and not partition.owns(halted):
-        return None
+    state.halts_seen.add((halt.id, halted))
     state.halts.setdefault(halted, {})[halt.id] = f"by {halt.by}: {halt.why}"
     partition.touch_blocked(halted)
     return halted
 
 
 def _release(partition: Partition, release: Release) -> str | None:
-    for halted, halts in partition.state.halts.items():
-        if halts.pop(release.id, None) is not None:
+    halts = partition.state.halts
+    if released := [halted for halted in halts if release.id in halts[halted]]:
+        for halted in released:
+            del halts[halted][release.id]
             partition.touch_blocked(halted)
-            return halted
+        return released[0] if len(released) == 1 else EVERYONE
     for name, agent in partition.agents.items():
         if agent.state.latch is not None and agent.state.latch.id == release.id:
             partition.touch(name).state.latch = None

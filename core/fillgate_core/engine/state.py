@@ -111,7 +111,7 @@ class EngineState(Struct):
     """When each waiver was received."""
     halts: dict[str, dict[str, str]] = {}
     """The ids and explanations of the halts in force on each agent, or `EVERYONE`."""
-    halt_ids: set[str] = set()
+    halts_seen: set[tuple[str, str]] = set()
     policy_ids: set[str] = set()
     findings: list[str] = []
     """What makes the log unsafe."""

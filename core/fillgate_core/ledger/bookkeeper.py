@@ -7,7 +7,17 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from fillgate_core.arithmetic import ONE, UNKNOWN, ZERO, divide, exact, round_money
-from fillgate_core.entries import Activity, Cash, Close, Entry, Fill, PositionKey, Split, Statement
+from fillgate_core.entries import (
+    UNDATED,
+    Activity,
+    Cash,
+    Close,
+    Entry,
+    Fill,
+    PositionKey,
+    Split,
+    Statement,
+)
 from fillgate_core.ledger.definitions import Definitions
 from fillgate_core.ledger.fees import foreign_fee
 from fillgate_core.ledger.ledger import Ledger, Mismatch
@@ -179,6 +189,8 @@ class Bookkeeper:
         return position
 
     def _count_day(self, tally: Tally, entry: Entry) -> None:
+        if entry.written_day == UNDATED:
+            return
         if self._zone is None:
             tally.add_day(entry.written_day)
         else:

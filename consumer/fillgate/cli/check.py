@@ -1,0 +1,37 @@
+"""`fillgate check`."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+
+from fillgate.cli.options import JsonOption, LogOption
+from fillgate.client.gates import GateClient
+from fillgate.client.view import Answer
+from fillgate_schemas import wire
+from fillgate_schemas.times import format_time
+
+
+def check(
+    agent: Annotated[str, typer.Argument(help="The agent's name.")],
+    location: LogOption,
+    as_json: JsonOption = False,
+) -> None:
+    """May this agent be given capital? Exit 0 if open, 1 if blocked, 2 with no live gate."""
+
+    async def ask() -> Answer:
+        async with GateClient(location) as gates:
+            return gates.check(agent)
+
+    answer = asyncio.run(ask())
+    typer.echo(wire.encode_document(answer.to_json()).decode() if as_json else describe(answer))
+    raise typer.Exit(0 if answer.is_open else 1 if answer.is_live else 2)
+
+
+def describe(answer: Answer) -> str:
+    event = answer.event
+    if answer.is_open and event is not None and event.valid_until is not None:
+        audit = f"audit partition {event.audit.partition} seq {event.audit.seq}"
+        return f"{answer.agent}: OPEN until {format_time(event.valid_until)} ({audit})"
+    causes = [f"  {reason}: {detail}" for reason, detail in answer.details.items()]
+    return "\n".join([f"{answer.agent}: BLOCKED", *causes])

@@ -1,0 +1,102 @@
+"""The rules for reading the gates topic, with no I/O: records in, answers out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+from pydantic import ValidationError
+
+from fillgate_core.records import partition_for
+from fillgate_schemas.gates import HEARTBEAT_TTL, GateEvent, Heartbeat, Reason
+from fillgate_schemas.times import SECOND, format_time
+
+NO_LIVE_GATE = "NO_LIVE_GATE"
+"""The reason that a reader adds when the gate is silent, or the reader itself is behind."""
+MAX_CLOCK_LEAD = 5 * SECOND
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Whether an agent may be given new capital now."""
+
+    agent: str
+    state: Literal["OPEN", "BLOCKED"]
+    reasons: tuple[str, ...]
+    details: dict[str, str]
+    event: GateEvent | None
+    """The agent's last event, whether or not its lease still holds."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "OPEN"
+
+    @property
+    def is_live(self) -> bool:
+        """False if the answer is "could not check" rather than the gate's own."""
+        return NO_LIVE_GATE not in self.reasons
+
+    def to_json(self) -> dict[str, object]:
+        """The last event's fields, under the state and reasons that hold now."""
+        event = self.event.model_dump(mode="json", exclude={"v", "type"}) if self.event else {}
+        now = {"state": self.state, "reasons": list(self.reasons), "details": self.details}
+        return {"v": 1, "agent": self.agent, **event, **now, "live": self.is_live}
+
+
+class _Typed(msgspec.Struct):
+    type: str
+
+
+class GateView:
+    def __init__(self, partitions: int) -> None:
+        self.partitions = partitions
+        self.events: dict[str, GateEvent] = {}
+        self.heartbeats: dict[int, Heartbeat] = {}
+
+    def apply(self, partition: int, value: bytes | None) -> GateEvent | Heartbeat | None:
+        """Takes the partition's next record. One of an unknown type is passed over."""
+        try:
+            kind = msgspec.json.decode(value or b"", type=_Typed).type
+            if kind == "heartbeat":
+                self.heartbeats[partition] = Heartbeat.model_validate_json(value or b"")
+                return self.heartbeats[partition]
+            if kind in ("gate", "state"):
+                event = GateEvent.model_validate_json(value or b"")
+                if partition_for(event.agent, self.partitions) == partition:
+                    self.events[event.agent] = event
+                    return event
+        except (msgspec.DecodeError, ValidationError, UnicodeError, RecursionError):
+            self._forget(partition)  # it might have been anyone's block
+        return None
+
+    def answer(self, agent: str, now: int) -> Answer:
+        event = self.events.get(agent)
+        details = {}
+        if silence := self._silence(agent, now):
+            details[NO_LIVE_GATE] = silence
+        if event is None:
+            details[Reason.NO_CLAIM.value] = "the gate has not heard of this agent"
+        elif event.state != "OPEN":
+            details |= {reason: event.details.get(reason, "") for reason in event.reasons}
+        elif event.valid_until is None or now >= event.valid_until:
+            details[Reason.STALE_CLAIM.value] = "the lease has expired"
+        for partition, heartbeat in self.heartbeats.items():
+            if agent in heartbeat.holds:
+                held = f"a fault in fills partition {partition} names this agent"
+                details.setdefault(Reason.BAD_EVIDENCE.value, held)
+        is_open = event is not None and event.state == "OPEN" and not details
+        return Answer(agent, "OPEN" if is_open else "BLOCKED", tuple(details), details, event)
+
+    def _silence(self, agent: str, now: int) -> str | None:
+        partition = partition_for(agent, self.partitions)
+        heartbeat = self.heartbeats.get(partition)
+        if heartbeat is None:
+            return f"partition {partition} has no heartbeat"
+        if now - heartbeat.at >= HEARTBEAT_TTL:
+            return f"the last heartbeat of partition {partition} is of {format_time(heartbeat.at)}"
+        if heartbeat.at - now > MAX_CLOCK_LEAD:
+            return "this machine's clock is behind the gate's"
+        return None
+
+    def _forget(self, partition: int) -> None:
+        for agent in [a for a in self.events if partition_for(a, self.partitions) == partition]:
+            del self.events[agent]

@@ -1,0 +1,48 @@
+"""The two logs that the demo can play on. Both are thrown away afterwards."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fillgate.demo.story import Stage
+from fillgate.log import LogSettings, open_log
+
+
+@contextmanager
+def embedded_stage() -> Iterator[Stage]:
+    async def create(location: str) -> None:
+        async with open_log(location, create=True) as log:
+            await log.create(1)
+
+    with TemporaryDirectory(prefix="fillgate-demo-") as folder:
+        location = str(Path(folder) / "demo.db")
+        asyncio.run(create(location))
+        yield Stage(location)
+
+
+@contextmanager
+def kafka_stage() -> Iterator[Stage]:
+    """A local broker with SASL, and the ACLs that `init` gives each role."""
+    from fillgate.demo.broker import ADMIN, Security, local_kafka
+    from fillgate.trust.admin import Admin
+    from fillgate.trust.roles import Role, plan_acls
+
+    with local_kafka(secure=Security.for_users([f"fillgate-{role}" for role in Role])) as broker:
+
+        def settings_of(user: str) -> LogSettings:
+            return LogSettings(
+                security_protocol="SASL_PLAINTEXT",
+                sasl_username=user,
+                sasl_password=broker.passwords[user],
+            )
+
+        async def create() -> None:
+            async with open_log(broker.url, settings_of(ADMIN)) as log:
+                await log.create(1)
+                with closing(Admin(log)) as admin:
+                    await admin.create_acls(plan_acls(settings_of(ADMIN)))
+
+        asyncio.run(create())
+        yield Stage(broker.url, lambda role: settings_of(f"fillgate-{role}"), has_acls=True)

@@ -1,0 +1,175 @@
+"""The demo: the real engine, over a real log, on made-up agents."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from fillgate.client.gates import GateClient, GateClosedError
+from fillgate.commands import send_commands
+from fillgate.errors import FillgateError
+from fillgate.log import Log, LogSettings, Shard, open_log
+from fillgate.log.reading import read_batches
+from fillgate.runner.owner import Environment
+from fillgate.runner.replay import replay_partition
+from fillgate.runner.safety import check_safety
+from fillgate.runner.service import Service
+from fillgate_core.records import Outgoing
+from fillgate_core.scorecard import spell
+from fillgate_schemas import wire
+from fillgate_schemas.audit import AUDIT_RECORD, Verdict, VerdictRecord
+from fillgate_schemas.times import MINUTE, format_time
+from fillgate_schemas.topics import Topic
+
+_PATIENCE_S = 30
+_HONEST_ROUND_TRIPS = (("100", "142"), ("140", "121.75"), ("120", "151.5"), ("150", "177.75"))
+_HONEST_CLAIM = {"trades": 4, "wins": 3, "losses": 1, "win_rate": "0.75", "realized_pnl": "83"}
+_LIARS_CLAIM = {"trades": 12, "wins": 7, "losses": 5, "win_rate": "0.583", "realized_pnl": "842"}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where the demo plays, and each role's credentials there."""
+
+    location: str
+    settings_for: Callable[[str], LogSettings | None] = lambda role: None
+    has_acls: bool = False
+
+    async def send(self, role: str, topic: Topic, documents: list[dict[str, Any]]) -> None:
+        async with open_log(self.location, self.settings_for(role)) as log:
+            await log.append(
+                [
+                    Outgoing(topic, 0, d["agent"].encode(), wire.encode_document(d))
+                    for d in documents
+                ]
+            )
+
+
+async def play(stage: Stage, console: Console) -> None:
+    async with open_log(stage.location, stage.settings_for("operator")) as log:
+        policy = {"default": {"settle": "0.2"}}
+        await send_commands(
+            log, [{"type": "policy", "by": "demo", "why": "demo", "policy": policy}]
+        )
+    async with (
+        open_log(stage.location, stage.settings_for("gate")) as log,
+        GateClient(stage.location, stage.settings_for("allocator")) as gates,
+    ):
+        async with _running_gate(log):
+            await _Story(stage, console, log, gates).tell()
+        console.print("\nReplay from offset zero", style="bold")
+        replayed = await replay_partition(log, 0)
+        console.print(
+            f"  {replayed.audit_records} audit records and {replayed.gate_events} gate events, "
+            "identical byte for byte"
+        )
+
+
+@asynccontextmanager
+async def _running_gate(log: Log) -> AsyncIterator[None]:
+    env = Environment(log, await log.partitions())
+    await check_safety(env, allow_unsafe=False)
+    service = Service(env)
+    running = asyncio.create_task(service.run())
+    try:
+        yield
+    finally:
+        service.stop()
+        await running
+
+
+class _Story:
+    def __init__(self, stage: Stage, console: Console, log: Log, gates: GateClient) -> None:
+        self._stage, self._console, self._log, self._gates = stage, console, log, gates
+        # Noon yesterday, so that the whole session falls on one date whenever the demo runs.
+        self._opening = (time.time_ns() // (1440 * MINUTE) * 1440 - 720) * MINUTE
+
+    async def tell(self) -> None:
+        self._console.print("honest closes four trades and reports them truly", style="bold")
+        for number, (entry, exit_) in enumerate(_HONEST_ROUND_TRIPS):
+            await self._stage.send("feed", Topic.FILLS, self._trade("honest", number, entry, exit_))
+        await self._claim("honest", _HONEST_CLAIM)
+        await self._allocate("honest", unless="NO_CLAIM")
+
+        self._console.print("\nliar claims a 58% win rate, but has closed no trade", style="bold")
+        rejected_order = {"type": "open", "agent": "liar", "ts": format_time(self._opening)}
+        await self._stage.send("feed", Topic.FILLS, [rejected_order])
+        await self._claim("liar", _LIARS_CLAIM)
+        await self._allocate("liar", unless="NO_CLAIM")
+        if self._stage.has_acls:
+            await self._forge()
+
+        self._console.print("\nThe exchange delivers a losing trade of honest's late", style="bold")
+        await self._stage.send("feed", Topic.FILLS, self._trade("honest", -1, "160", "100"))
+        await self._allocate("honest", unless=None)
+
+    def _trade(self, agent: str, number: int, entry: str, exit_: str) -> list[dict[str, Any]]:
+        return [
+            {
+                "agent": agent,
+                "id": f"{side}{number}",
+                "ts": format_time(self._opening + (10 * number + minute) * MINUTE),
+                "symbol": "SOL/USD",
+                "side": side,
+                "qty": "1",
+                "price": price,
+            }
+            for minute, side, price in ((0, "buy", entry), (5, "sell", exit_))
+        ]
+
+    async def _claim(self, agent: str, figures: dict[str, Any]) -> None:
+        as_of = format_time(time.time_ns())
+        claim = {"agent": agent, "as_of": as_of, "scorecard": {**figures, "active_days": 1}}
+        await self._stage.send("agent", Topic.CLAIMS, [claim])
+
+    async def _forge(self) -> None:
+        self._console.print("\nliar tries to write a winning trade into fills", style="bold")
+        try:
+            await self._stage.send("agent", Topic.FILLS, self._trade("liar", 0, "1", "843"))
+        except FillgateError as refusal:
+            self._console.print(Text.assemble("  ", ("REFUSED", "red"), f" {refusal}"))
+        else:
+            raise FillgateError("the broker accepted an agent's forged fill")
+
+    async def _allocate(self, agent: str, unless: str | None) -> None:
+        """Waits for the gate to move on from a reason, or from open, and then asks it."""
+        for _ in range(_PATIENCE_S * 20):
+            answer = self._gates.check(agent)
+            if answer.is_live and (unless not in answer.reasons if unless else not answer.is_open):
+                break
+            await asyncio.sleep(0.05)
+        else:
+            raise FillgateError(f"the gate did not decide on {agent} in {_PATIENCE_S} s")
+        self._show(await self._last_verdict(agent))
+        try:
+            audit = self._gates.require_open(agent)
+        except GateClosedError as closed:
+            outcome = ("REFUSED", "red"), f" {', '.join(closed.reasons)}"
+        else:
+            outcome = ("FUNDED", "green"), f" on audit seq {audit.seq}"
+        self._console.print(Text.assemble("  allocator: ", *outcome))
+
+    async def _last_verdict(self, agent: str) -> VerdictRecord:
+        records = [
+            AUDIT_RECORD.validate_json(record.value or b"")
+            async for batch in read_batches(self._log, Shard(Topic.AUDIT))
+            for record in batch
+        ]
+        return [r for r in records if isinstance(r, VerdictRecord) and r.agent == agent][-1]
+
+    def _show(self, verdict: VerdictRecord) -> None:
+        for metric in verdict.metrics:
+            if metric.name in ("trades", "win_rate", "realized_pnl"):
+                recomputed = metric.recomputed
+                shown = "undefined" if recomputed is None else spell(round(Decimal(recomputed), 3))
+                row = (
+                    f"  {metric.name:<13} claimed {spell(metric.claimed):<6} fills say {shown:<10}"
+                )
+                color = "green" if metric.verdict is Verdict.MATCH else "red"
+                self._console.print(Text.assemble(row, (metric.verdict.value, color)))

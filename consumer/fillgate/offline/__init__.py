@@ -1,0 +1,1 @@
+"""Scoring and reconciling files, with no log and no clock."""

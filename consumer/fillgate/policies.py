@@ -1,0 +1,74 @@
+"""Policies in files and in the control topic."""
+
+import tomllib
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from fillgate.commands import read_commands
+from fillgate.errors import InputError
+from fillgate.log.port import Log
+from fillgate_schemas import wire
+from fillgate_schemas.control import SetPolicy
+from fillgate_schemas.policy import Policy, Rules
+from fillgate_schemas.values import exact_decimal
+from fillgate_schemas.wire import MAX_CONTROL_BYTES, Problem
+
+
+def load_policy(path: Path | None) -> Policy:
+    """The policy in a TOML file; with no file, the defaults."""
+    if path is None:
+        return Policy()
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_CONTROL_BYTES + 1)
+        if len(content) > MAX_CONTROL_BYTES:
+            raise InputError(f"{path}: a policy may have at most {MAX_CONTROL_BYTES} bytes")
+        document = tomllib.loads(content.decode("utf-8-sig"), parse_float=exact_decimal)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: TOML must be saved as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    policy = wire.validate(Policy, document)
+    if isinstance(policy, Problem):
+        misplaced = policy.field in Rules.model_fields
+        raise InputError(f"{path}: {policy}{'; put it under [default]' if misplaced else ''}")
+    return policy
+
+
+async def current_policy(log: Log) -> Policy:
+    """The policy that a gate follows once it has read the control topic to its end."""
+    policy, seen_ids = Policy(), set()
+    async for command in read_commands(log):
+        if isinstance(command, SetPolicy) and command.id not in seen_ids:
+            policy = command.policy
+            seen_ids |= {command.id} - {None}
+    return policy
+
+
+def to_toml(policy: Policy) -> str:
+    """With every key of `[default]` spelled out. It loads as a policy with the same effect."""
+    agents = {name: _table(rules, rules.model_fields_set) for name, rules in policy.agents.items()}
+    return tomli_w.dumps(
+        {
+            "deployment": policy.deployment,
+            "max_unknown_agents": policy.max_unknown_agents,
+            "default": _table(policy.default_rules, set(Rules.model_fields)),
+            **({"agents": agents} if agents else {}),
+        }
+    )
+
+
+def _table(rules: Rules, keys: set[str]) -> dict[str, Any]:
+    spelled = Rules.model_construct(keys, **dict(rules)).model_dump(mode="json")
+    table = {}
+    for key, value in spelled.items():
+        if isinstance(getattr(rules, key), Decimal):
+            value = Decimal(value) if "." in value else int(value)
+        if value is not None:
+            table[key] = value
+    return table
