@@ -1,0 +1,85 @@
+"""The options of every command that reads a file."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+from zoneinfo import ZoneInfo
+
+import typer
+
+from fillgate.errors import InputError
+from fillgate.venues import DateOrder, DecimalMark, Format, ReadOptions
+from fillgate.venues.imported import blaming
+from fillgate_schemas.values import to_name
+from fillgate_schemas.wire import quote
+
+R = TypeVar("R")
+
+
+def _option(name: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(
+        name, help=help, metavar=metavar, case_sensitive=False, rich_help_panel="Reading files"
+    )
+
+
+def _read_options(
+    *,
+    file_format: Annotated[
+        Format | None, _option("--format", "By default, by the extension or else JSON.")
+    ] = None,
+    file_agent: Annotated[
+        str | None, _option("--agent", "The agent, where the file names none.", "NAME")
+    ] = None,
+    timezone: Annotated[
+        str | None, _option("--timezone", "The zone of CSV and Flex times with none.", "ZONE")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, _option("--date-order", "How to read a date such as 03/04/2026.")
+    ] = None,
+    decimal_mark: Annotated[
+        DecimalMark | None, _option("--decimal-mark", "How to read a CSV number such as 1,234.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, _option("--column", "The CSV column of a field. Repeats.", "FIELD=NAME")
+    ] = None,
+) -> ReadOptions:
+    if file_agent is not None:
+        with blaming("--agent", "the name", file_agent):
+            to_name(file_agent)
+    zone = None if timezone is None else _zone(timezone)
+    columns = dict(map(_mapping, column or ()))
+    return ReadOptions(file_format, file_agent, zone, date_order, decimal_mark, columns)
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InputError(
+            f"--timezone must be a zone such as UTC or Europe/Berlin (got {quote(name)})"
+        ) from None
+
+
+def _mapping(text: str) -> tuple[str, str]:
+    field, _, column = text.partition("=")
+    if not field.strip() or not column.strip():
+        raise InputError(f"--column must be FIELD=NAME, such as qty=Filled (got {quote(text)})")
+    return field.strip().lower(), column.strip()
+
+
+def reads_files(command: Callable[..., R]) -> Callable[..., R]:
+    """Gives a command the file options, which reach it as its parameter `reading`."""
+    shared = inspect.signature(_read_options).parameters
+    signature = inspect.signature(command, eval_str=True)
+    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+
+    @functools.wraps(command)
+    def with_options(**arguments: Any) -> R:
+        reading = _read_options(**{name: arguments.pop(name) for name in shared})
+        return command(**arguments, reading=reading)
+
+    parameters = [*own, *shared.values()]
+    vars(with_options)["__signature__"] = signature.replace(parameters=parameters)
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options

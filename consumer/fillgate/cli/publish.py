@@ -1,0 +1,107 @@
+"""`fillgate publish`."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Annotated
+
+import typer
+
+from fillgate.cli.files import reads_files
+from fillgate.cli.options import LogOption
+from fillgate.errors import InputError
+from fillgate.log import open_log
+from fillgate.venues import ReadOptions, Row, display_name, read_bytes, read_file
+from fillgate.venues.imported import blaming
+from fillgate.venues.routing import encode, route
+from fillgate_schemas import wire
+from fillgate_schemas.claims import Signed, parse_claim
+from fillgate_schemas.control import parse_control
+from fillgate_schemas.evidence import parse_evidence
+from fillgate_schemas.prices import parse_price
+from fillgate_schemas.topics import Topic
+from fillgate_schemas.values import to_decimal
+from fillgate_schemas.wire import Document, Problem
+
+Prepared = tuple[Document, bytes]
+"""What a record says, for routing, and the bytes to append."""
+
+
+def _parse_claim_or_envelope(document: Document) -> object:
+    return wire.validate(Signed, document) if "jws" in document else parse_claim(document)
+
+
+_PARSERS: dict[str, Callable[[Document], object]] = {
+    Topic.FILLS: parse_evidence,
+    Topic.CLAIMS: _parse_claim_or_envelope,
+    Topic.PRICES: parse_price,
+    Topic.CONTROL: parse_control,
+}
+
+
+@reads_files
+def publish(
+    topic: Annotated[str, typer.Argument(help="fills, claims, prices or control.")],
+    file: Annotated[str, typer.Argument(help="The records; - is stdin.")],
+    location: LogOption,
+    raw: Annotated[bool, typer.Option("--raw", help="Append each line unchecked.")] = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Append a file's records to a topic. If any is bad, it is named and nothing is written."""
+    if topic.lower() not in _PARSERS:
+        raise InputError(f"TOPIC must be one of {', '.join(_PARSERS)} (got {wire.quote(topic)})")
+    target = Topic(topic.lower())
+    if raw and reading != ReadOptions():
+        raise InputError("--raw appends lines as they are, so it takes no option for reading them")
+    if raw:
+        records = list(_lines(read_bytes(file)))
+    else:
+        imported = read_file(file, reading)
+        records = [_checked(target, row) for row in imported.rows]
+        for note in imported.notes:
+            typer.echo(f"note: {note}", err=True)
+    if records:
+        asyncio.run(_append(location, target, records))
+    plural = "" if len(records) == 1 else "s"
+    typer.echo(f"Published {len(records)} record{plural} from {display_name(file)} to {target}.")
+
+
+async def _append(location: str, topic: Topic, records: list[Prepared]) -> None:
+    async with open_log(location, create=True) as log:
+        partitions = await log.partitions()
+        await log.append([sent for each in records for sent in route(topic, *each, partitions)])
+
+
+def _lines(data: bytes) -> Iterator[Prepared]:
+    for line in data.split(b"\n"):
+        if line.strip():
+            value = line.removesuffix(b"\r")
+            document = wire.decode(value)
+            yield {} if isinstance(document, Problem) else document, value
+
+
+def _checked(topic: Topic, row: Row) -> Prepared:
+    where, document = row
+    if isinstance(problem := _PARSERS[topic](document), Problem):
+        raise InputError(f"{where}: {problem}")
+    for field, number in _numbers(document):
+        with blaming(where, wire.quote(field), number):
+            to_decimal(number)
+    try:
+        value = encode(document)
+    except UnicodeEncodeError:
+        raise InputError(f"{where}: the record holds half of a surrogate pair") from None
+    limit = wire.MAX_CONTROL_BYTES if topic is Topic.CONTROL else wire.MAX_RECORD_BYTES
+    if len(value) > limit:
+        raise InputError(f"{where}: the record has {len(value)} bytes; the limit is {limit}")
+    return document, value
+
+
+def _numbers(value: object, path: str = "") -> Iterator[tuple[str, Decimal]]:
+    """Every JSON number, since the parsers pass over a claim's metrics and unknown fields."""
+    if isinstance(value, Decimal):
+        yield path.removeprefix("."), value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _numbers(item, f"{path}.{key}")

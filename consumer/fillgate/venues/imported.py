@@ -1,0 +1,74 @@
+"""What every importer is given, and what it gives back."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from decimal import Decimal
+from enum import StrEnum
+from typing import NamedTuple
+
+from fillgate.errors import InputError
+from fillgate_schemas.wire import Document, quote
+
+
+class Format(StrEnum):
+    JSON = "json"
+    CCXT = "ccxt"
+    FIX = "fix"
+    IBKR = "ibkr"
+    CSV = "csv"
+
+
+class DateOrder(StrEnum):
+    DMY = "dmy"
+    MDY = "mdy"
+    YMD = "ymd"
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    format: str | None = None
+    """A `Format`. By default the file's extension decides, or else it is JSON."""
+    agent: str | None = None
+    timezone: tzinfo | None = None
+    """The zone of a venue's times that state none."""
+    date_order: DateOrder | None = None
+    decimal_mark: DecimalMark | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Our field's name to the CSV column that holds it."""
+
+
+class Row(NamedTuple):
+    where: str
+    """Such as `fills.jsonl line 12`."""
+    document: Document
+    """Not validated. Its numbers are exact decimals or strings, never floats."""
+
+
+@dataclass(slots=True)
+class Imported:
+    rows: list[Row] = field(default_factory=list)
+    venue_pnl: dict[tuple[str, str], Decimal] = field(default_factory=dict)
+    """The PnL that the venue itself states, by agent and currency."""
+    notes: list[str] = field(default_factory=list)
+    """What was skipped or assumed."""
+
+
+@contextmanager
+def blaming(where: str, field: str, value: object) -> Iterator[None]:
+    """Turns the `ValueError` of reading one value into a message that says which."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{where}: {field} {error} (got {quote(value)})") from None
+
+
+def record(where: str, **fields: object) -> Row:
+    """A row of the fields that have a value."""
+    return Row(where, {key: value for key, value in fields.items() if value not in (None, "")})
