@@ -1,15 +1,18 @@
 """What every importer is given, and what it gives back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from decimal import Decimal
+from decimal import Context, Decimal, localcontext
 from enum import StrEnum
 from typing import NamedTuple
 
 from fillgate.errors import InputError
 from fillgate_schemas.wire import Document, quote
+
+EXACT = Context(prec=1_000)
+"""Wide enough that sums and products of numbers within the limits are never rounded."""
 
 
 class Format(StrEnum):
@@ -72,3 +75,13 @@ def blaming(where: str, field: str, value: object) -> Iterator[None]:
 def record(where: str, **fields: object) -> Row:
     """A row of the fields that have a value."""
     return Row(where, {key: value for key, value in fields.items() if value not in (None, "")})
+
+
+def add_up(amounts: Iterable[Decimal]) -> Decimal:
+    with localcontext(EXACT):
+        return sum(amounts, Decimal(0))
+
+
+def listed(rows: Sequence[Row]) -> str:
+    """Where some rows are, for a note."""
+    return rows[0].where + (f" and {len(rows) - 1} more" if len(rows) > 1 else "")
