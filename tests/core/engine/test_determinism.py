@@ -1,0 +1,119 @@
+"""The chain, and the rule that unrecorded steps can be merged without changing a byte."""
+
+import json
+import random
+from hashlib import sha256
+
+import msgspec
+import pytest
+
+from fillgate_core.engine import Engine, EngineState, Tick
+from fillgate_core.pages import Page, PageKey
+from fillgate_core.records import Record
+from fillgate_schemas.audit import Link
+from fillgate_schemas.times import MILLISECOND, SECOND
+from fillgate_schemas.topics import INPUTS, Topic
+from tests.support.engine import START, as_bytes, card, close, fill, when
+
+
+def random_record(rng, now):
+    agent, at = rng.choice("ab"), now - rng.choice([0, 0, 3, 40, -4])
+    about = {"agent": agent, "ts": when(at), "symbol": "X"}
+    command = {"by": "ops", "why": "test"}
+    rules = {
+        "settle": rng.choice([0, 2]),
+        "max_skew": rng.choice([1, 5]),
+        "claim_ttl": 30,
+        "max_feed_silence": 20,
+        "cost_basis": rng.choice(["fifo", "average"]),
+        "required": ["trades"],
+        **rng.choice([{}, {"max_unrealized_loss": 3}, {"latch": True}]),
+    }
+    trade = fill(rng.choice(["buy", "sell"]), 1, rng.randint(1, 9), at, agent)
+    options = [
+        (12, Topic.FILLS, {**trade, "id": rng.randrange(400), "source": "s"}),
+        (2, Topic.FILLS, close(rng.randint(-2, 2), at, agent)),
+        (1, Topic.FILLS, {**about, "type": "bust", "ref": rng.randrange(400)}),
+        (2, Topic.FILLS, {**about, "type": "position", "qty": rng.randint(-1, 1)}),
+        (2, Topic.FILLS, {"type": "watermark", "source": "s", "ts": when(now)}),
+        (3, Topic.PRICES, {**about, "type": "mark", "price": rng.randint(1, 9)}),
+        (2, Topic.CLAIMS, {"agent": agent, "scorecard": {"trades": rng.randint(0, 3)}}),
+        (1, Topic.CONTROL, {**command, "type": "policy", "policy": {"default": rules}}),
+        (1, Topic.CONTROL, {**command, "type": "waive", "topic": "fills", "partition": 0}),
+    ]
+    _, topic, document = rng.choices(options, [weight for weight, *_ in options])[0]
+    return topic, {"offset": rng.randrange(60), **document}
+
+
+def live_run(rng):
+    engine, topics, written, now = Engine(), {topic: [] for topic in INPUTS}, [], 0
+    for _ in range(120):
+        now += rng.choice([0, 1, 4])
+        at = START + now * SECOND
+        for _ in range(rng.randrange(3)):
+            topic, document = random_record(rng, now)
+            records = topics[topic]
+            records.append(Record(len(records), at // MILLISECOND, None, as_bytes(document)))
+        inputs = {topic: topics[topic][engine.offsets[topic] :] for topic in INPUTS}
+        written += engine.step(Tick(at, at), inputs)
+    return topics, written
+
+
+def through_a_snapshot(engine):
+    both = tuple[EngineState, dict[PageKey, Page]]
+    content = msgspec.msgpack.encode((engine.state, engine.partition.pages))
+    state, pages = msgspec.msgpack.decode(content, type=both)
+    return Engine(pages=pages, state=state)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_recorded_steps_alone_give_the_same_bytes(seed):
+    rng = random.Random(seed)
+    topics, written = live_run(rng)
+    links = [Link.model_validate_json(o.value) for o in written if o.topic is Topic.AUDIT]
+    steps = {link.step.n: link.step for link in links}
+    assert len(steps) < 120, "no step was silent, so nothing was merged"
+
+    engine, replayed = Engine(), []
+    for step in steps.values():
+        inputs = {t: topics[t][engine.offsets[t] : step.inputs[t].offset] for t in INPUTS}
+        replayed += engine.step(Tick(step.at, step.drained_at, record=True), inputs)
+        if rng.random() < 0.1:
+            engine = through_a_snapshot(engine)
+    assert replayed == written
+
+
+def test_each_record_links_to_the_last_and_each_event_cites_its_own():
+    _, written = live_run(random.Random(0))
+    prev, seq, events = "0" * 64, 0, 0
+    for outgoing in written:
+        record = json.loads(outgoing.value)
+        if outgoing.topic is Topic.AUDIT:
+            assert (record["seq"], record["prev"]) == (seq, prev)
+            prev, seq, audited = sha256(outgoing.value).hexdigest(), seq + 1, record
+        else:
+            assert record["audit"] == {"partition": 0, "seq": seq - 1, "hash": prev}
+            assert (audited["type"], audited["reasons"]) == ("gate", record["reasons"])
+            events += 1
+    assert events > 5
+
+
+@pytest.mark.parametrize(
+    "changed", [Record(1, 5, b"k", b"v"), Record(0, 6, b"k", b"v"), Record(0, 5, b"", b"kv")]
+)
+def test_the_digest_covers_offset_receipt_key_and_value(changed):
+    def digest(record):
+        engine = Engine()
+        engine.step(Tick(START), {Topic.PRICES: [record]})
+        return engine.state.chain.digests[Topic.PRICES]
+
+    assert digest(changed) != digest(Record(0, 5, b"k", b"v"))
+
+
+def test_a_runner_that_goes_backwards_is_a_bug():
+    engine, claim = Engine(), Record(0, 0, None, as_bytes({"agent": "a", "scorecard": card()}))
+    engine.step(Tick(START), {Topic.CLAIMS: [claim]})
+    with pytest.raises(ValueError, match="must not decrease"):
+        engine.step(Tick(START - 1), {})
+    with pytest.raises(ValueError, match="already read"):
+        engine.step(Tick(START), {Topic.CLAIMS: [claim]})

@@ -1,0 +1,42 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PURE = set(
+    "base64 bisect collections copy dataclasses datetime decimal enum fractions functools "  # noqa: SIM905
+    "hashlib itertools json math operator re typing zoneinfo "
+    "cryptography msgspec pydantic pydantic_core fillgate_schemas".split()
+)
+IMPURE_CALLS = {"open", "print", "input", "now", "utcnow", "today", "generate", "hash", "id"}
+
+
+def offences(source, allowed):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (a.name for a in node.names if a.name.split(".")[0] not in allowed)
+        elif isinstance(node, ast.ImportFrom) and node.module.split(".")[0] not in allowed:
+            yield node.module
+        elif isinstance(node, ast.AsyncFunctionDef):
+            yield f"async {node.name}"
+        elif isinstance(node, ast.Call):
+            name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+            if name in IMPURE_CALLS:
+                yield f"{name}()"
+
+
+@pytest.mark.parametrize(
+    ("root", "allowed"),
+    [("core/fillgate_core", PURE | {"fillgate_core"}), ("schemas/fillgate_schemas", PURE)],
+)
+def test_has_no_io_clock_randomness_logging_or_upward_import(root, allowed):
+    paths = list((ROOT / root).rglob("*.py"))
+    assert paths
+    found = {path.name: list(offences(path.read_text(), allowed)) for path in paths}
+    assert {name: offending for name, offending in found.items() if offending} == {}
+
+
+def test_the_check_sees_each_kind_of_offence():
+    source = "import time\nfrom fillgate import x\nasync def f(): datetime.now()"
+    assert list(offences(source, PURE)) == ["time", "fillgate", "async f", "now()"]

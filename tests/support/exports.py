@@ -1,0 +1,65 @@
+"""Small files in each venue's format, and reading them from memory."""
+
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from fillgate.venues import ReadOptions
+from fillgate_core.journal import Journal
+from fillgate_schemas.policy import Policy
+
+BINANCE_SPOT = """\
+Date(UTC),Pair,Side,Price,Executed,Amount,Fee
+2026-03-05 09:00:00,BTCUSDT,SELL,"61,000.00",0.02BTC,"1,220.00USDT",1.22USDT
+2026-03-04 10:00:00,BTCUSDT,BUY,"60,000.00",0.01BTC,600.00USDT,0.6USDT
+2026-03-04 10:00:00,BTCUSDT,BUY,"60,000.00",0.01BTC,600.00USDT,0.6USDT
+"""
+
+
+def shared_file(name):
+    path = Path(__file__).parents[3] / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"{name} is not beside this checkout")
+    return path.read_bytes()
+
+
+def fix(fields):
+    """An execution report: a fill of 100 XYZ at 10, but for `fields`. None drops a tag."""
+    usual = {35: 8, 56: "DESK", 55: "XYZ", 54: 1, 32: 100, 31: 10, 150: "F", 17: "E1"}
+    merged = usual | {60: "20260304-15:00:00"} | fields
+    body = "".join(f"{tag}={value}|" for tag, value in merged.items() if value is not None)
+    return f"8=FIX.4.4|9={len(body)}|{body}10=000|\n"
+
+
+def flex(*trades):
+    """A Flex report whose trades each buy 10 at 5, but for the attributes given."""
+    usual = {"currency": "USD", "assetCategory": "STK", "symbol": "XYZ", "conid": "7"}
+    usual |= {"tradeID": "1", "dateTime": "20260304;100000", "quantity": "10", "tradePrice": "5"}
+    elements = "".join(
+        "<Trade " + " ".join(f'{key}="{value}"' for key, value in (usual | trade).items()) + "/>"
+        for trade in trades
+    )
+    return (
+        '<FlexQueryResponse><FlexStatements><FlexStatement accountId="U1">'
+        f"<Trades>{elements}</Trades></FlexStatement></FlexStatements></FlexQueryResponse>"
+    )
+
+
+def read(kind, content, **options):
+    data = content if isinstance(content, bytes) else content.encode()
+    return import_module(f"fillgate.venues.{kind}").read(data, "f", ReadOptions(**options))
+
+
+def documents(kind, content, **options):
+    return [row.document for row in read(kind, content, **options).rows]
+
+
+def scorecard(*files):
+    """The only agent's figures, after importing each list of documents without a fault."""
+    journal = Journal(Policy())
+    for index, document in enumerate(document for file in files for document in file):
+        assert journal.add(index, document) is None
+    assert journal.unmatched_busts() == []
+    (agent,) = journal.histories
+    return journal.scorecard(agent)
