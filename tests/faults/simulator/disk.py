@@ -1,0 +1,58 @@
+"""The real store, with a crash on either side of a snapshot's save, and ways to spoil its file."""
+
+import sqlite3
+from contextlib import closing
+
+import msgspec
+
+from fillgate.runner.store import Snapshot, Store
+
+
+class CrashingStore(Store):
+    def __init__(self, path, resident_entries, world):
+        super().__init__(path, resident_entries)
+        self._world = world
+
+    def draft_snapshot(self, state, audit_offset):
+        content = super().draft_snapshot(state, audit_offset)
+        self._world.maybe_crash("crash after a snapshot's draft")
+        return content
+
+    def save_snapshot(self, content):
+        self._world.maybe_crash("crash after a snapshot's voucher")
+        super().save_snapshot(content)
+        self._world.maybe_crash("crash after a snapshot's save")
+
+    def start_from(self, snapshot):
+        self._world.seen["recovery from a snapshot" if snapshot else "recovery from zero"] += 1
+        super().start_from(snapshot)
+
+
+def spoil(path, rng):
+    """Damages a closed store's file, and says how."""
+    how = rng.choice(["deleted", "overwritten", "pages lost", "pages damaged", *["altered"] * 2])
+    if how == "deleted":
+        path.unlink()
+    elif how == "overwritten":
+        path.write_bytes(b"not a database" * 100)
+    else:
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute("PRAGMA synchronous = OFF")
+            if how == "pages lost":
+                db.execute("DELETE FROM pages WHERE id % 2 = 0")
+            elif how == "pages damaged":
+                db.execute("UPDATE pages SET content = (SELECT content FROM pages LIMIT 1)")
+            else:
+                _forget_blocks(db)
+    return f"snapshot {how}"
+
+
+def _forget_blocks(db):
+    """Leaves a snapshot that reads well, but is of a kinder past than the audit's."""
+    for (content,) in db.execute("SELECT content FROM snapshot").fetchall():
+        snapshot = msgspec.msgpack.decode(content, type=Snapshot)
+        state = snapshot.state
+        state.halts, state.faults, state.faulted, state.sources = {}, {}, {}, {}
+        for agent in state.agents.values():
+            agent.failed, agent.waiting, agent.latch = [], [], None
+        db.execute("UPDATE snapshot SET content = ?", (msgspec.msgpack.encode(snapshot),))

@@ -1,0 +1,86 @@
+"""Runs seeds, with the product's sizes turned down so that a short run reaches its far corners."""
+
+import asyncio
+import traceback
+from collections import Counter
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from structlog.testing import capture_logs
+
+from fillgate.runner import beacon, inflow, owner, worker
+from fillgate_core import history
+from fillgate_schemas.times import SECOND
+from tests.faults.simulator.world import World
+
+_SIZES = (
+    (history, "RECENT_SPACING", (1, 2, 3)),
+    (history, "STORED_SPACING", (1, 4)),
+    (inflow, "STEP_RECORDS", (4, 20_000, 20_000)),
+    (inflow, "STEP_CLAIMS", (2, 1000, 1000)),
+    (inflow, "STEP_COMMANDS", (1, 200, 200)),
+    (owner, "CHECKPOINT_RECORDS", (6, 20_000)),
+    (beacon, "STATE_INTERVAL", (10 * SECOND, 300 * SECOND)),
+)
+
+
+@dataclass
+class Failure:
+    seed: int
+    promise: str
+    """The check that failed, or the name of an unexpected exception."""
+    trace: str
+
+    def __str__(self):
+        rerun = f"python -m tests.faults.simulator --seed {self.seed}"
+        return f"{self.trace}seed {self.seed} failed: {self.promise}\nrerun it with: {rerun}"
+
+
+@dataclass
+class Report:
+    seen: Counter = field(default_factory=Counter)
+    """How often each kind of fault, record and reason came up."""
+    failures: list[Failure] = field(default_factory=list)
+    last_world: World | None = None
+
+
+class _SameThread(Executor):
+    """The owner awaits its worker, so a real thread would add cost and no interleaving."""
+
+    def submit(self, work):
+        future = Future()
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+def run_seeds(seeds, *, stop_at_failure=False):
+    report = Report()
+    with asyncio.Runner() as loop, patch.object(worker, "_THREAD", _SameThread()):
+        for seed in seeds:
+            with _small_sizes(seed), capture_logs(), TemporaryDirectory() as directory:
+                try:
+                    report.last_world = World(seed, Path(directory), report.seen)
+                    loop.run(report.last_world.run())
+                except Exception as error:
+                    promise = getattr(error, "promise", type(error).__name__)
+                    report.failures.append(Failure(seed, promise, traceback.format_exc()))
+            if report.failures and stop_at_failure:
+                break
+    return report
+
+
+@contextmanager
+def _small_sizes(seed):
+    rng = Random(f"sizes {seed}")
+    with ExitStack() as stack:
+        for module, name, choices in _SIZES:
+            stack.enter_context(patch.object(module, name, rng.choice(choices)))
+        yield

@@ -1,0 +1,237 @@
+"""One seed's run: the workload writes, owners take turns, things fail, and the referee watches."""
+
+from contextlib import AsyncExitStack, closing
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from random import Random
+
+from fillgate.errors import FencedError, LogError
+from fillgate.runner import owner as runner
+from fillgate.runner.follow import DifferenceError
+from fillgate.runner.replay import replay_partition
+from fillgate.runner.store import StoreError
+from fillgate_core.records import partition_for
+from tests.faults.simulator.disk import CrashingStore, spoil
+from tests.faults.simulator.log import Broker, Connection
+from tests.faults.simulator.model.rules import DAY, SECOND
+from tests.faults.simulator.people import LONGEST_TTL
+from tests.faults.simulator.referee import BrokenPromiseError, Referee, require
+from tests.faults.simulator.venue import BEAT
+from tests.faults.simulator.workload import Workload
+
+_MIDNIGHT = 20_607 * DAY
+_NAMES = ("alpha", "beta", "gamma", "delta", "omega")
+_COMMIT_FAULTS = ("crash before commit", "crash inside commit", "reply to commit lost")
+_CALM_TURNS = 3
+
+
+@dataclass(eq=False)
+class Process:
+    partition: int
+    path: Path
+    connection: Connection
+    resources: AsyncExitStack
+    owner: runner.Owner | None = None
+
+
+class World:
+    def __init__(self, seed, directory, seen):
+        self.rng = rng = Random(seed)
+        self.seen, self._directory = seen, directory
+        partitions = rng.choice((1, 1, 1, 1, 2, 2, 3))
+        self.broker = Broker(partitions, _MIDNIGHT - rng.randint(0, 80) * BEAT)
+        names = rng.sample(_NAMES, rng.choice((1, 1, 2)) if partitions == 1 else 2)
+        homes = {name: partition_for(name, partitions) for name in names}
+        self.referee = Referee(self.broker, homes, seen)
+        self._workload = Workload(rng, self.broker, homes, self.referee)
+        self.is_calm = False
+        self._fault_chance = rng.choice((0.01, 0.04, 0.1))
+        self._slow_chance = rng.choice((0, 0.15, 0.4))
+        self._snapshot_records = rng.choice((60, 150, 10_000))
+        self._owners, self._hosts = {}, [0] * partitions
+        self._alive, self._paused = [], []
+        self._spoiled, self._discarding = set(), set()
+
+    async def run(self):
+        try:
+            for _ in range(self.rng.randint(10, 36) // (1 + (self.broker.partitions > 1))):
+                await self._tick()
+            await self._calm_down()
+            await self._replay()
+        except DifferenceError as error:
+            raise BrokenPromiseError("replay differs", str(error)) from error
+        finally:
+            for process in self._alive.copy():
+                await self._end(process)
+
+    def fingerprint(self):
+        """Of every byte in the log."""
+        tapes = sorted((shard, tape.slots) for shard, tape in self.broker.tapes.items())
+        return sha256(repr(tapes).encode()).hexdigest()
+
+    # What the log and the store ask.
+
+    def fetch(self, start, end):
+        """How long until the reader's next fetch, and how far this one gets."""
+        if self.rng.random() >= self._slow_chance:
+            return 0, end
+        return self.rng.choice((0, BEAT, SECOND, 3 * SECOND)), self.rng.randint(start, end)
+
+    def during_a_call(self):
+        if self._happens(0.05):
+            self._workload.act()
+            self.broker.now += self.rng.choice((0, BEAT))
+
+    def maybe_crash(self, point):
+        if self._happens(2 * self._fault_chance):
+            self.seen[point] += 1
+            raise LogError(point)
+
+    async def fate_of_commit(self, connection, records):
+        if not self._happens(self._fault_chance):
+            return None
+        partition = records[0].partition
+        current = self._owners.get(partition)
+        if self.rng.random() < 0.25 and current and current.connection is connection:
+            self.seen["paused inside commit"] += 1
+            self._move(partition)
+            self._pass_time()
+            await self._turn_owner(partition)
+            return None
+        fate = self.rng.choice(_COMMIT_FAULTS)
+        self.seen[fate] += 1
+        return fate
+
+    # The schedule.
+
+    async def _tick(self):
+        rng = self.rng
+        for _ in range(rng.choice((1, 1, 2, 3))):
+            self._workload.act()
+        self._pass_time()
+        for partition in range(self.broker.partitions):
+            if partition in self._owners and self._happens(self._fault_chance):
+                await self._disturb(partition)
+            if rng.random() < 0.8:
+                await self._turn_owner(partition)
+        for process in self._paused.copy():
+            if rng.random() < 0.5:
+                await self._turn(process)
+        self.referee.ask_as_allocator()
+
+    def _pass_time(self):
+        is_long = self.rng.random() < 0.03
+        beats = (24, 60, 70) if is_long else (0, 1, 1, 2, 2, 4, 4, 8)
+        self.broker.now += self.rng.choice(beats) * BEAT
+
+    async def _disturb(self, partition):
+        process = self._owners[partition]
+        how = self.rng.choice(("killed", "stopped", "rebalanced", "paused", "paused"))
+        self.seen[f"owner {how}"] += 1
+        if how == "stopped":
+            await self._attempt(process, process.owner.finish)
+        if how in ("rebalanced", "paused"):
+            self._move(partition)
+        if how == "paused":
+            self._paused.append(process)
+        else:
+            await self._end(process)
+
+    def _move(self, partition):
+        del self._owners[partition]
+        self._hosts[partition] ^= 1
+
+    async def _turn_owner(self, partition):
+        if partition not in self._owners:
+            path = self._directory / f"{self._hosts[partition]}-{partition}.sqlite"
+            process = Process(partition, path, Connection(self), AsyncExitStack())
+            await self._attempt(process, lambda: self._take(process))
+        if partition in self._owners:
+            await self._turn(self._owners[partition])
+
+    async def _take(self, process):
+        path, rng = process.path, self.rng
+        is_closed = path.exists() and all(other.path != path for other in self._alive)
+        if is_closed and self._happens(0.3):
+            self.seen[spoil(path, rng)] += 1
+            self._spoiled.add(path)
+        self._alive.append(process)
+        store = CrashingStore(path, rng.choice((1, 1, 6)), self)
+        process.resources.enter_context(closing(store))
+        if path in self._discarding and store.keeps_snapshots:  # as the service does
+            self._discarding.remove(path)
+            self._spoiled.remove(path)
+            store.start_from(None)
+        env = runner.Environment(
+            process.connection,
+            self.broker.partitions,
+            clock=lambda: self.broker.now * 1_000_000,
+            snapshot_records=self._snapshot_records,
+            snapshot_interval=0,
+        )
+        taking = runner.take_partition(env, process.partition, store)
+        process.owner = await process.resources.enter_async_context(taking)
+        self._owners[process.partition] = process
+
+    async def _turn(self, process):
+        await self._attempt(process, process.owner.turn)
+
+    async def _attempt(self, process, work):
+        try:
+            await work()
+            return
+        except FencedError:
+            is_current = self._owners.get(process.partition) is process
+            require(not is_current, "the rightful owner was fenced", process.partition)
+            self.seen["old owner fenced"] += 1
+        except StoreError as error:
+            require(process.path in self._spoiled, "a sound store failed", error)
+            self._discarding.add(process.path)
+            self.seen["damaged page noticed"] += 1
+        except LogError as error:
+            if type(error) is not LogError:  # not one of ours
+                raise
+        await self._end(process)
+
+    async def _end(self, process):
+        for processes in (self._alive, self._paused):
+            if process in processes:
+                processes.remove(process)
+        if self._owners.get(process.partition) is process:
+            del self._owners[process.partition]
+        await process.resources.aclose()
+
+    def _happens(self, chance):
+        return not self.is_calm and self.rng.random() < chance
+
+    # The end.
+
+    async def _calm_down(self):
+        self.is_calm = True
+        self._workload.venue.deliver(everything=True)
+        self._workload.venue.deliver(everything=True)  # ends the transactions that the first began
+        self._workload.venue.watermarks()
+        await self._catch_up(4 * SECOND)
+        for process in self._paused.copy():
+            await self._turn(process)
+        require(not self._paused, "an old owner was not fenced", self._paused)
+        await self._catch_up(LONGEST_TTL * SECOND)
+        self.referee.check_claims_accounted_for()
+
+    async def _catch_up(self, pause):
+        self.broker.now += pause
+        for partition in range(self.broker.partitions):
+            turns = 0
+            while turns < _CALM_TURNS:
+                await self._turn_owner(partition)
+                turns = turns + 1 if partition in self._owners else 0
+        self.referee.check_caught_up()
+
+    async def _replay(self):
+        for partition, process in list(self._owners.items()):
+            await self._attempt(process, process.owner.finish)
+            replayed = await replay_partition(Connection(self), partition)
+            head = self.referee.partitions[partition].head
+            require(replayed.head == head, "replay differs", "it ends at", replayed.head)
+            self.seen["audit records replayed"] += replayed.audit_records
