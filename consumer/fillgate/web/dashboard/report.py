@@ -1,0 +1,152 @@
+"""One agent's books as the dashboard shows them, read off an engine's state."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+
+from fillgate_core.arithmetic import ZERO, divide, exact, round_money, round_ratio
+from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.entries import PositionKey
+from fillgate_core.ledger.bookkeeper import Realization
+from fillgate_core.ledger.ledger import Ledger
+from fillgate_core.ledger.position import Position
+from fillgate_core.marks import Marks
+from fillgate_core.pairs import settlement_currency
+from fillgate_core.scorecard import Missing, figure, figures, scorecard, unrealized_pnl
+from fillgate_schemas.gates import Figures
+from fillgate_schemas.policy import Rules
+from fillgate_schemas.values import Figure, Instant, Model
+
+CURVE_SLICES = 300
+MAX_POSITIONS = 500
+
+Point = tuple[int, Decimal]
+
+
+class OpenPosition(Model):
+    account: str
+    symbol: str
+    qty: Figure
+    """Negative for a short."""
+    average_cost: Figure | None
+    """The price at which the open lots would break even. Null where the evidence gives none."""
+    mark: Figure | None
+    marked_at: Instant | None
+    unrealized: Figure | None
+    """Null without a cost, a rate, or a mark younger than `max_mark_age`."""
+    currency: str
+    """That of `unrealized`; empty if the evidence names none."""
+
+
+class Curve(Model):
+    """Realized PnL in one currency. Currencies that do not convert get a curve each."""
+
+    currency: str
+    points: list[tuple[Instant, Figure]]
+    """Running totals: the lowest, the highest and the last in each slice of time."""
+    unknown_from: Instant | None
+    """When an amount that the evidence doesn't give was realized. The curve ends there."""
+
+
+class Books(Model):
+    status: Literal["ready"] = "ready"
+    agent: str
+    at: Instant
+    """All the evidence written by this time is included."""
+    scorecard: Figures
+    unknown: list[str]
+    """The metrics that are null for want of evidence. Other nulls are undefined."""
+    positions: list[OpenPosition]
+    curves: list[Curve]
+
+
+@dataclass
+class _Trace:
+    """Builds a curve in bounded memory, however many trades there are."""
+
+    start: int
+    span: int
+    total: Decimal = ZERO
+    unknown_from: int | None = None
+    count: int = 0
+    slices: dict[int, list[tuple[Decimal, int, int]]] = field(default_factory=dict)
+
+    def add(self, ts: int, amount: Decimal) -> None:
+        if self.unknown_from is None and amount.is_nan():
+            self.unknown_from = ts
+        if self.unknown_from is not None:
+            return
+        self.total += amount
+        self.count += 1
+        point = (self.total, self.count, ts)
+        index = (ts - self.start) * CURVE_SLICES // self.span
+        low, high, _ = self.slices.get(index, (point, point, point))
+        self.slices[index] = [min(low, point), max(high, point), point]
+
+    def points(self) -> list[Point]:
+        kept = {count: (ts, total) for three in self.slices.values() for total, count, ts in three}
+        return [(ts, round_money(total)) for _, (ts, total) in sorted(kept.items())]
+
+
+@exact
+def read_books(partition: Partition, name: str, at: int) -> Books | None:
+    """None for an agent with no evidence."""
+    agent = partition.agents.get(name)
+    if agent is None or agent.history.is_empty:
+        return None
+    ledger = agent.history.head()
+    card = scorecard(ledger, agent.rules, partition.marks.latest, at)
+    return Books(
+        agent=name,
+        at=at,
+        scorecard=figures(card),
+        unknown=[metric for metric, value in card.items() if value is Missing.UNKNOWN],
+        positions=[
+            _position(key, ledger.positions[key], agent.rules, partition.marks, at)
+            for key in sorted(ledger.positions)[:MAX_POSITIONS]
+        ],
+        curves=_curves(agent),
+    )
+
+
+def _position(
+    key: PositionKey, position: Position, rules: Rules, marks: Marks, at: int
+) -> OpenPosition:
+    account, symbol = key
+    size = position.qty * position.multiplier
+    price = divide(-size, position.cost) if position.inverse else divide(position.cost, size)
+    marked_at, mark = marks.latest(symbol) or (None, None)
+    return OpenPosition(
+        account=account,
+        symbol=symbol,
+        qty=round_money(position.qty),
+        average_cost=round_ratio(price) if price.is_finite() else None,
+        mark=mark,
+        marked_at=marked_at,
+        unrealized=figure(
+            unrealized_pnl(Ledger(positions={key: position}), rules, marks.latest, at)
+        ),
+        currency=rules.currency
+        or position.currency
+        or settlement_currency(symbol, position.inverse),
+    )
+
+
+def _curves(agent: Agent) -> list[Curve]:
+    history = agent.history
+    head = history.head()
+    # As in the tally, amounts that name no currency join the policy's, or else the first named.
+    unnamed = history.definitions.currency or next(iter(head.tally.purses), "")
+    traces: dict[str, _Trace] = {}
+
+    def trace(realized: Realization) -> None:
+        currency, ts = realized.currency or unnamed, realized.entry.ts
+        if currency not in traces:
+            traces[currency] = _Trace(start=ts, span=head.last[0] - ts + 1)
+        traces[currency].add(ts, realized.amount)
+
+    history.refold(history.definitions, on_realized=trace)
+    return [
+        Curve(currency=currency, points=traced.points(), unknown_from=traced.unknown_from)
+        for currency, traced in sorted(traces.items())
+    ]
