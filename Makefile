@@ -1,0 +1,39 @@
+# Each target sets up what it needs in .venv. Only Python 3.11+ and make must be there first.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint faults bench schemas
+
+demo: .venv/product  ## The whole job on made-up agents. ARGS=--kafka or ARGS=--serve
+	@$(BIN)/fillgate demo $(ARGS)
+
+test: .venv/tools  ## Every test, on real Kafka where Java and Maven, or Docker, can run it
+	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+faults: .venv/tools  ## The long form of the simulator and the fault tests
+	$(BIN)/python -m tests.faults.simulator --seeds 10000 --jobs 2
+	FILLGATE_TEST_LONG=1 $(BIN)/pytest -q -s --timeout 3600 tests/faults
+
+bench: .venv/tools  ## Against the peers, on one real broker. ARGS=--quick for a trial
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+schemas: .venv/product  ## Writes the JSON Schema and AsyncAPI files again
+	$(BIN)/python -m fillgate_schemas.generate schemas
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fillgate needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[web]'
+	@touch $@
+
+.venv/tools: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e '.[dev]'
+	@touch $@ .venv/product
