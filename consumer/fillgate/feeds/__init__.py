@@ -1,0 +1,1 @@
+"""Feeds: separate processes that bring evidence into the fills topic, with watermarks."""
