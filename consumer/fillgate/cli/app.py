@@ -17,6 +17,7 @@ from fillgate.cli.reconcile import reconcile
 from fillgate.cli.replay import replay
 from fillgate.cli.run import run
 from fillgate.cli.score import score
+from fillgate.cli.skill import skill
 from fillgate.cli.tail import tail
 
 app = typer.Typer(
@@ -27,7 +28,7 @@ app = typer.Typer(
 )
 
 _GROUPS = {
-    "Try it on files": (demo, score, reconcile),
+    "Try it on files": (demo, score, reconcile, skill),
     "Run the gate": (init, doctor, keygen, publish, run, check),
     "Operate it": (control.halt, control.release, control.waive),
     "Audit it": (tail, replay),
