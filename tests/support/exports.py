@@ -60,6 +60,6 @@ def scorecard(*files):
     journal = Journal(Policy())
     for index, document in enumerate(document for file in files for document in file):
         assert journal.add(index, document) is None
-    assert journal.unmatched_busts() == []
+    assert journal.faults() + journal.unmatched_busts(overdue=False) == []
     (agent,) = journal.histories
     return journal.scorecard(agent)
