@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from contextlib import AsyncExitStack
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -19,7 +20,9 @@ from fillgate.log import LogSettings, kafka_servers, open_log
 from fillgate.policies import load_policy
 from fillgate.runner.owner import Environment
 from fillgate.runner.safety import check_safety, keep_checking_safety
-from fillgate.runner.service import Service
+from fillgate.runner.service import Observer, Service
+from fillgate.web import web_extra
+from fillgate.web.listener import listen
 from fillgate_core.signing import seal
 from fillgate_schemas.topics import Topic
 
@@ -27,6 +30,30 @@ from fillgate_schemas.topics import Topic
 def run(
     location: LogOption,
     policy_file: PolicyOption = None,
+    http: Annotated[
+        str | None,
+        typer.Option(
+            envvar="FILLGATE_HTTP",
+            metavar="HOST:PORT",
+            help="Serve the API, the dashboard and the metrics. Off loopback it needs tokens.",
+        ),
+    ] = None,
+    http_tokens_file: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="FILLGATE_HTTP_TOKENS_FILE",
+            metavar="TOML",
+            help="The bearer tokens of readers and agents.",
+        ),
+    ] = None,
+    webhook: Annotated[
+        str | None,
+        typer.Option(
+            envvar="FILLGATE_WEBHOOK",
+            metavar="URL",
+            help="POST here when a gate blocks or opens, signed with FILLGATE_WEBHOOK_SECRET.",
+        ),
+    ] = None,
     until_idle: Annotated[
         bool,
         typer.Option(
@@ -58,17 +85,36 @@ def run(
     """Run the gate: fold fills, judge claims, and write gate events and the audit chain."""
     policy = load_policy(policy_file) if policy_file else None
     sealer = partial(seal, load_private_key(signing_key)) if signing_key else None
+    if http or webhook:
+        with web_extra("--http" if http else "--webhook"):
+            from fillgate.web.station import open_station
+            from fillgate.web.webhook import Target
+    target = Target(webhook, os.environ.get("FILLGATE_WEBHOOK_SECRET")) if webhook else None
+    listener = listen(http, http_tokens_file) if http else None
 
     async def serve() -> None:
-        async with open_log(location, create=True) as log:
+        async with open_log(location, create=True) as log, AsyncExitStack() as stack:
             env = Environment(log, await log.partitions(), sealer=sealer)
-            service = Service(env, state_dir=_state_dir(state_dir, location), until_idle=until_idle)
+            observers: list[Observer] = []
+            service = Service(
+                env,
+                state_dir=_state_dir(state_dir, location),
+                until_idle=until_idle,
+                observers=observers,
+            )
             for signum in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(signum, service.stop)
             if policy is not None:
                 await set_policy_if_changed(log, policy, None, "run --policy")
             await check_safety(env, allow_unsafe)
-            await service.run(keep_checking_safety(env, allow_unsafe))
+            companions = []
+            if listener or target:
+                if not kafka_servers(location):
+                    await log.create(env.partitions)  # a new file, before it has readers
+                station = await stack.enter_async_context(open_station(location, listener, target))
+                observers += station.observers
+                companions.append(station.watch())
+            await service.run(keep_checking_safety(env, allow_unsafe), *companions)
             if until_idle and env.safety.findings and not allow_unsafe:
                 raise FillgateError(
                     "the log is unsafe, so every gate is closed: `fillgate doctor` gives the "

@@ -1,0 +1,99 @@
+"""Who may ask what, and what keeps another site's page away from a loopback gate."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import Depends, HTTPException, Query, Request
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fillgate.web.listener import is_loopback
+from fillgate.web.tokens import ANYONE_LOCAL, Caller, Tokens
+from fillgate_schemas.values import MAX_NAME_LENGTH
+from fillgate_schemas.wire import quote
+
+_BEARER = HTTPBearer(auto_error=False, description="Needed when the gate has a tokens file.")
+_RESPONSE_HEADERS = {
+    "cache-control": "no-store",  # a cached 200 would be an open gate
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    # Trusted Types make the browser refuse any script that would turn text into markup.
+    "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'",
+}
+
+
+async def _identify(
+    request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+) -> Caller:
+    tokens: Tokens | None = request.app.state.tokens
+    if tokens is None:
+        return ANYONE_LOCAL
+    if given is None or (caller := tokens.caller(given.credentials)) is None:
+        cause = "this token is not known" if given else "send Authorization: Bearer TOKEN"
+        raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
+    return caller
+
+
+Identified = Annotated[Caller, Depends(_identify)]
+
+
+def permit(caller: Caller, agent: str | None) -> None:
+    """Refuses an agent's token for anything but that agent. None stands for all agents."""
+    if caller.agent not in (None, agent):
+        raise HTTPException(403, f"this token is for {quote(caller.agent)} alone")
+
+
+async def _subject(
+    caller: Identified,
+    agent: Annotated[
+        str | None,
+        Query(
+            min_length=1,
+            max_length=MAX_NAME_LENGTH,
+            description="Only this agent. With an agent's token, that agent by default.",
+        ),
+    ] = None,
+) -> str | None:
+    permit(caller, agent or caller.agent)
+    return agent or caller.agent
+
+
+Subject = Annotated[str | None, Depends(_subject)]
+"""The `agent` query parameter, once the caller is known to be allowed it. None is all agents."""
+
+
+class BrowserGuard:
+    def __init__(self, app: ASGIApp, has_tokens: bool) -> None:
+        self._app, self._has_tokens = app, has_tokens
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        app = JSONResponse({"detail": refusal}, 403) if refusal else self._app
+        await app(scope, receive, send_with_headers)
+
+    def _refusal(self, scope: Scope) -> str | None:
+        headers = Headers(scope=scope)
+        host, origin = headers.get("host", ""), headers.get("origin")
+        # A page whose own name resolves to 127.0.0.1 would be of the same origin as the gate.
+        if not self._has_tokens and not _names_loopback(host):
+            return "without tokens, Host must be localhost or a loopback address"
+        # Reading needs no check: with no CORS header, a browser keeps the answer from the page.
+        is_foreign = origin is not None and origin.partition("://")[2] != host
+        if is_foreign and scope["method"] not in ("GET", "HEAD"):
+            return "a page of another origin may not post here"
+        return None
+
+
+def _names_loopback(host: str) -> bool:
+    try:
+        return is_loopback(urlsplit(f"//{host}").hostname or "")
+    except ValueError:
+        return False

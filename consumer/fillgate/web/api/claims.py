@@ -1,0 +1,154 @@
+"""Claims and decisions from agents that have no Kafka client."""
+
+import asyncio
+from codecs import BOM_UTF8
+from contextlib import suppress
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query, Request
+from pydantic import TypeAdapter
+from starlette.requests import ClientDisconnect
+
+from fillgate.web.access import Identified, permit
+from fillgate.web.api import TheBoard
+from fillgate.web.api.events import require_room
+from fillgate.web.board import Board, News
+from fillgate.web.bodies import Json, Receipt, Refusal, described
+from fillgate.web.trail import Entry
+from fillgate_core.records import Outgoing
+from fillgate_core.signing import open_jws
+from fillgate_schemas import wire
+from fillgate_schemas.audit import AUDIT_RECORD, FaultRecord, UnjudgedRecord, VerdictRecord
+from fillgate_schemas.claims import Claim, Decision, Signed, parse_claim
+from fillgate_schemas.topics import Topic
+from fillgate_schemas.wire import MAX_RECORD_BYTES, Problem
+
+MAX_WAIT_S = 120
+BODY_DEADLINE_S = 10
+_ON_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")  # valid JSON has them only between tokens
+
+Outcome = VerdictRecord | UnjudgedRecord | FaultRecord
+router = APIRouter(tags=["claims"])
+
+
+def _request_body() -> dict[str, Any]:
+    """By hand, since the framework's own parsing would read the figures through floats."""
+    schemas = [TypeAdapter(model).json_schema() for model in (Claim, Decision, Signed)]
+    return {"required": True, "content": {"application/json": {"schema": {"anyOf": schemas}}}}
+
+
+@router.post(
+    "/v1/claims",
+    status_code=202,
+    responses={
+        200: described(Receipt, "Judged. See `reconciled`"),
+        202: described(Receipt, "Written to the log, and not yet judged"),
+        400: described(Refusal, "Not a claim or a decision. Nothing was written"),
+        409: described(Receipt, "The gate set it aside, and it moves nothing"),
+        413: described(Refusal, f"Over {MAX_RECORD_BYTES} bytes"),
+        429: described(Refusal, "Too many of this agent's requests are waiting"),
+    },
+    openapi_extra={"requestBody": _request_body()},
+)
+async def post_claim(
+    request: Request,
+    board: TheBoard,
+    caller: Identified,
+    wait: Annotated[
+        float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for a claim's verdict.")
+    ] = 0,
+) -> Json:
+    """Appends one claim or decision, plain or signed, to the claims topic."""
+    if not caller.may_claim:
+        raise HTTPException(403, "a reader's token can't claim")
+    body = await _read_body(request)
+    message = _parse(body)
+    if isinstance(message, Problem):
+        raise HTTPException(400, str(message))
+    agent = message.agent
+    permit(caller, agent)
+    value = body.removeprefix(BOM_UTF8).strip().translate(_ON_ONE_LINE)
+    record = Outgoing(Topic.CLAIMS, 0, agent.encode(), value)
+    if not wait or isinstance(message, Decision):
+        [offset] = await board.log.append([record])
+        return _receipt(board, agent, offset, None)
+
+    require_room(board, agent)
+    with board.news.listen(agent) as queue:  # first, or the verdict could slip past
+        [offset] = await board.log.append([record])
+        found = None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(wait):
+                found = await _await_outcome(board, queue, offset)
+    return _receipt(board, agent, offset, found)
+
+
+async def _read_body(request: Request) -> bytes:
+    too_large = HTTPException(
+        413, f"a claim may have at most {MAX_RECORD_BYTES} bytes", {"Connection": "close"}
+    )
+    if int(request.headers.get("content-length", 0)) > MAX_RECORD_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_DEADLINE_S):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_RECORD_BYTES:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect):
+        cause = f"the body did not arrive in {BODY_DEADLINE_S} s"
+        raise HTTPException(408, cause, {"Connection": "close"}) from None
+    return bytes(body)
+
+
+def _parse(body: bytes) -> Claim | Decision | Problem:
+    """Checks the shape. The signature and the figures are for the gate to judge."""
+    document = wire.decode(body)
+    if isinstance(document, Problem):
+        return document
+    if document.get("jws") is None:
+        return parse_claim(document)
+    envelope = wire.validate(Signed, document)
+    if isinstance(envelope, Problem):
+        return envelope
+    payload = open_jws(envelope.jws, None)
+    message = payload if isinstance(payload, Problem) else parse_claim(payload)
+    if not isinstance(message, Problem) and message.agent != envelope.agent:
+        return Problem("differs inside the signature", "agent")
+    return message
+
+
+async def _await_outcome(
+    board: Board, queue: asyncio.Queue[News | None], offset: int
+) -> tuple[Entry, Outcome] | None:
+    while (news := await queue.get()) is not None:
+        if isinstance(news, Entry) and (outcome := _outcome(news, offset)):
+            await board.reflect(news.partition, outcome.seq)
+            return news, outcome
+    return None
+
+
+def _outcome(entry: Entry, offset: int) -> Outcome | None:
+    if entry.type not in ("verdict", "unjudged", "fault"):
+        return None
+    match record := AUDIT_RECORD.validate_json(entry.value):
+        case VerdictRecord() | FaultRecord(topic=Topic.CLAIMS) if record.offset == offset:
+            return record
+        case UnjudgedRecord() if offset in record.offsets:
+            return record
+    return None
+
+
+def _receipt(board: Board, agent: str, offset: int, found: tuple[Entry, Outcome] | None) -> Json:
+    body: dict[str, object] = dict.fromkeys(Receipt.model_fields)
+    body |= {"agent": agent, "offset": offset, "status": "accepted"}
+    if found is None:
+        return Json(body, 202)
+    entry, outcome = found
+    body |= {"verdict": msgspec.Raw(entry.value), "gate": board.gates.check(agent).to_json()}
+    if isinstance(outcome, VerdictRecord):
+        judged = {"status": "judged", "reconciled": outcome.reconciled, "detail": outcome.problem}
+        return Json(body | judged)
+    return Json(body | {"status": "refused", "detail": outcome.cause}, 409)

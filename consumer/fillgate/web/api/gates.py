@@ -1,0 +1,64 @@
+"""Gates and scorecards, answered from memory."""
+
+from fastapi import APIRouter, HTTPException
+
+from fillgate.web.access import Identified, Subject, permit
+from fillgate.web.api import TheBoard
+from fillgate.web.bodies import Gate, Gates, Json, Refusal, Scorecard, Scorecards, described
+from fillgate_schemas.gates import GateEvent
+from fillgate_schemas.wire import quote
+
+router = APIRouter(tags=["gates"])
+
+
+@router.get("/v1/gates", response_model=Gates)
+async def list_gates(board: TheBoard, agent: Subject) -> Json:
+    """Every agent's gate. The status is 200 whatever they are, so this is no auth check."""
+    return Json({"gates": [answer.to_json() async for answer in board.answers(agent)]})
+
+
+# `path`, since a name may hold a slash, and an empty one must be blocked rather than redirected.
+@router.head("/v1/gates/{agent:path}", include_in_schema=False)
+@router.get(
+    "/v1/gates/{agent:path}",
+    responses={
+        200: described(Gate, "Open"),
+        403: described(Gate, "Blocked. A token for another agent gets only a `detail`"),
+        503: described(Gate, "No live gate: treat it as blocked"),
+    },
+)
+async def check_gate(agent: str, board: TheBoard, caller: Identified) -> Json:
+    """May this agent be given new capital? 200 only if so."""
+    permit(caller, agent)
+    answer = board.gates.check(agent)
+    headers = {"Fillgate-Reasons": ",".join(answer.reasons)}
+    if answer.is_open and answer.event is not None:
+        audit = answer.event.audit
+        headers = {"Fillgate-Audit": f"{audit.partition}:{audit.seq}:{audit.hash}"}
+    return Json(
+        answer.to_json(), 200 if answer.is_open else 403 if answer.is_live else 503, headers
+    )
+
+
+@router.get("/v1/scorecards", response_model=Scorecards)
+async def list_scorecards(board: TheBoard, agent: Subject) -> Json:
+    """Every agent's figures, as recomputed for its last gate event."""
+    cards = [_scorecard(answer.event) async for answer in board.answers(agent) if answer.event]
+    return Json({"scorecards": cards})
+
+
+@router.get(
+    "/v1/scorecards/{agent:path}",
+    response_model=Scorecard,
+    responses={404: described(Refusal, "The gate has not heard of this agent")},
+)
+async def get_scorecard(agent: str, board: TheBoard, caller: Identified) -> Json:
+    """One agent's figures, as recomputed for its last gate event."""
+    permit(caller, agent)
+    if (event := board.gates.check(agent).event) is None:
+        raise HTTPException(404, f"the gate has not heard of {quote(agent)}")
+    return Json(_scorecard(event))
+
+
+def _scorecard(event: GateEvent) -> dict[str, object]:
+    return event.model_dump(mode="json", include=set(Scorecard.model_fields))

@@ -1,0 +1,62 @@
+"""Hands news to whoever is listening, and never waits for any of them."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+MAX_LISTENERS = 64
+"""For each agent, so that one agent's requests can't use up another's."""
+MAX_BACKLOG = 10_000
+
+
+class Hub(Generic[T]):
+    """A listener's queue ends in None when it has fallen too far behind, or the hub closes."""
+
+    def __init__(self) -> None:
+        self._queues: dict[str | None, set[asyncio.Queue[T | None]]] = {}
+        self._is_closed = False
+
+    @property
+    def has_listeners(self) -> bool:
+        return bool(self._queues)
+
+    def has_room(self, agent: str | None) -> bool:
+        return len(self._queues.get(agent, ())) < MAX_LISTENERS
+
+    @contextmanager
+    def listen(self, agent: str | None) -> Iterator[asyncio.Queue[T | None]]:
+        """To news of one agent, or with None of all."""
+        queue: asyncio.Queue[T | None] = asyncio.Queue()
+        self._queues.setdefault(agent, set()).add(queue)
+        if self._is_closed:
+            queue.put_nowait(None)
+        try:
+            yield queue
+        finally:
+            self._queues[agent].remove(queue)
+            if not self._queues[agent]:
+                del self._queues[agent]
+
+    def publish(self, agent: str | None, news: T) -> None:
+        for subject in {agent, None}:
+            for queue in self._queues.get(subject, ()):
+                _offer(queue, news)
+
+    def broadcast(self, news: T | None) -> None:
+        for queues in self._queues.values():
+            for queue in queues:
+                _offer(queue, news)
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.broadcast(None)
+
+
+def _offer(queue: asyncio.Queue[T | None], news: T | None) -> None:
+    if queue.qsize() < MAX_BACKLOG:
+        queue.put_nowait(news)
+    elif queue.qsize() == MAX_BACKLOG:
+        queue.put_nowait(None)

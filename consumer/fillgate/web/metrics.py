@@ -1,0 +1,169 @@
+"""Prometheus metrics. No label takes its value from an agent or a feed, so the series are few."""
+
+import time
+from collections import Counter as Tally
+from collections import OrderedDict
+from typing import get_args
+
+import msgspec
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
+
+from fillgate.client.view import NO_LIVE_GATE
+from fillgate.runner.owner import Turn
+from fillgate.web.board import Board
+from fillgate_schemas.audit import FaultCode, Verdict
+from fillgate_schemas.gates import Reason
+from fillgate_schemas.times import SECOND
+from fillgate_schemas.topics import INPUTS, Topic
+
+_REMEMBERED_CLAIMS = 100_000
+_LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 2.5, 3, 5, 10, 30, 60, 300)
+_RESULTS = ("reconciled", "divergent", "unsupported", "bad_claim", "restated", "unjudged")
+_REASONS = (*Reason, NO_LIVE_GATE)
+
+
+class _Compared(msgspec.Struct):
+    verdict: Verdict
+
+
+class _Audited(msgspec.Struct):
+    """The fields that are counted, of whichever audit record has them."""
+
+    type: str
+    offset: int = -1
+    offsets: tuple[int, ...] = ()
+    problem: str | None = None
+    metrics: tuple[_Compared, ...] = ()
+    topic: str = ""
+    code: str = ""
+
+    @property
+    def result(self) -> str:
+        verdicts = {metric.verdict for metric in self.metrics}
+        if self.problem is not None:
+            return "bad_claim"
+        if Verdict.DIVERGENT in verdicts:
+            return "divergent"
+        return "unsupported" if Verdict.UNSUPPORTED in verdicts else "reconciled"
+
+
+_AUDITED = msgspec.json.Decoder(_Audited)
+_COUNTED = tuple(
+    b'{"v":1,"type":"%b"' % kind for kind in (b"verdict", b"restatement", b"unjudged", b"fault")
+)
+
+
+class Metrics:
+    """Counts this instance's work. Gates and heartbeats are the whole log's, read at a scrape."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._registry = CollectorRegistry()
+        self._lags: dict[int, dict[Topic, int]] = {}
+        self._oldest_watermarks: dict[int, int | None] = {}
+        self._receipts_ms: OrderedDict[int, int] = OrderedDict()
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        ProcessCollector(registry=self._registry)
+
+        self._records = self._counter("records", "Input records read.", "topic")
+        self._verdicts = self._counter("verdicts", "Claims, by what came of them.", "result")
+        self._faults = self._counter("faults", "Records that could not be used.", "topic", "code")
+        self.webhook_failures = self._counter(
+            "webhook_failures", "Attempts that failed, and notices given up.", "outcome"
+        )
+        self._latency = Histogram(
+            "fillgate_claim_to_gate_seconds",
+            "From a claim's receipt to the commit of its verdict, with the wait for evidence.",
+            buckets=_LATENCY_BUCKETS,
+            registry=self._registry,
+        )
+        self._owned = self._gauge("partitions_owned", "Partitions assigned to this instance.")
+        self._lag = self._gauge("lag_records", "Offsets yet to read.", "topic", "partition")
+        self._silence = self._gauge(
+            "feed_silence_seconds", "Age of the oldest live source's watermark.", "partition"
+        )
+        self._heartbeat_age = self._gauge(
+            "heartbeat_age_seconds", "Age of the last heartbeat in the log.", "partition"
+        )
+        self._gates = self._gauge("gates", "Agents of all partitions, by their gate.", "state")
+        self._blocked = self._gauge("blocked", "Agents of all partitions, by reason.", "reason")
+        self._start_at_zero()
+
+    def assigned(self, partitions: frozenset[int]) -> None:
+        self._owned.set(len(partitions))
+        for lost in self._lags.keys() - partitions:
+            del self._lags[lost], self._oldest_watermarks[lost]
+
+    def turned(self, turn: Turn) -> None:
+        self._lags[turn.partition] = dict(turn.lag)
+        self._oldest_watermarks[turn.partition] = min(turn.watermarks.values(), default=None)
+        for topic, records in turn.inputs.items():
+            if records:
+                self._records.labels(topic).inc(len(records))
+        for claim in turn.inputs.get(Topic.CLAIMS, ()):
+            self._receipts_ms[claim.offset] = claim.received_ms
+        for record in turn.written:
+            if record.topic is Topic.AUDIT and record.value.startswith(_COUNTED):
+                self._count(_AUDITED.decode(record.value))
+        while len(self._receipts_ms) > _REMEMBERED_CLAIMS:  # other instances judge some of them
+            self._receipts_ms.popitem(last=False)
+
+    async def render(self) -> bytes:
+        states, reasons = Tally[str](), Tally[str]()
+        async for answer in self._board.answers():
+            states[answer.state] += 1
+            reasons.update(answer.reasons)
+        for state in ("OPEN", "BLOCKED"):
+            self._gates.labels(state).set(states[state])
+        for reason in _REASONS:
+            self._blocked.labels(reason).set(reasons[reason])
+        status = self._board.status()
+        for each in status.partitions:
+            age = float("inf") if each.heartbeat_age is None else each.heartbeat_age
+            self._heartbeat_age.labels(each.partition).set(age)
+        self._lag.clear()
+        self._silence.clear()
+        for partition, lags in self._lags.items():
+            for topic, lag in lags.items():
+                self._lag.labels(topic, partition).set(lag)
+            if (watermark := self._oldest_watermarks[partition]) is not None:
+                self._silence.labels(partition).set(max(0, status.at - watermark) / SECOND)
+        return generate_latest(self._registry)
+
+    def _count(self, audited: _Audited) -> None:
+        if audited.type == "fault":
+            self._faults.labels(audited.topic, audited.code).inc()
+        elif audited.type == "unjudged":
+            self._verdicts.labels("unjudged").inc(len(audited.offsets))
+        elif audited.type == "restatement":
+            self._verdicts.labels("restated").inc()
+        else:
+            self._verdicts.labels(audited.result).inc()
+            if audited.offset in self._receipts_ms:
+                received = self._receipts_ms.pop(audited.offset) / 1000
+                self._latency.observe(max(0.0, time.time() - received))
+
+    def _start_at_zero(self) -> None:
+        """Or `increase()` would miss the first of each kind, which is the one to alert on."""
+        for result in _RESULTS:
+            self._verdicts.labels(result)
+        for outcome in ("retried", "dropped"):
+            self.webhook_failures.labels(outcome)
+        for topic in INPUTS:
+            self._records.labels(topic)
+            for code in get_args(FaultCode):
+                self._faults.labels(topic, code)
+
+    def _counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(f"fillgate_{name}", text, labels, registry=self._registry)
+
+    def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
+        return Gauge(f"fillgate_{name}", text, labels, registry=self._registry)
