@@ -16,6 +16,7 @@ from fillgate.trust.roles import Role
 ROLE_USERS = [f"fillgate-{role}" for role in Role]
 BROKER_FIXTURES = {"kafka_broker", "secure_broker", "start_kafka"}
 _NO_BROKER = pytest.StashKey[str]()
+_SKIP_MARK = "no broker: "
 
 
 def enter_kafka(stack, config, *arguments, **options):
@@ -28,7 +29,7 @@ def enter_kafka(stack, config, *arguments, **options):
     reason = config.stash[_NO_BROKER]
     if os.environ.get("FILLGATE_TEST_REQUIRE_KAFKA") == "1":
         pytest.fail(f"FILLGATE_TEST_REQUIRE_KAFKA=1, but {reason}", pytrace=False)
-    pytest.skip(reason)
+    pytest.skip(_SKIP_MARK + reason)
 
 
 @pytest.fixture(scope="session")
@@ -80,14 +81,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.kafka)
 
 
-def pytest_terminal_summary(terminalreporter, config):
-    reason = config.stash.get(_NO_BROKER, None)
-    skipped = [r for r in terminalreporter.stats.get("skipped", []) if _why(r) == reason]
-    if skipped:
-        line = f"!!! {len(skipped)} KAFKA TESTS SKIPPED: {reason}"
+def pytest_terminal_summary(terminalreporter):
+    # Goes by the reports, since under xdist the workers' stashes are out of reach.
+    messages = [report.longrepr[2] for report in terminalreporter.stats.get("skipped", [])]
+    reasons = [message.partition(_SKIP_MARK)[2] for message in messages if _SKIP_MARK in message]
+    if reasons:
+        line = f"!!! {len(reasons)} KAFKA TESTS SKIPPED: {reasons[0]}"
         terminalreporter.write_line(line, yellow=True, bold=True)
-
-
-def _why(report):
-    _file, _line, message = report.longrepr
-    return message.removeprefix("Skipped: ")
