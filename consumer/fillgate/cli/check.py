@@ -8,8 +8,10 @@ import typer
 from fillgate.cli.options import JsonOption, LogOption
 from fillgate.client.gates import GateClient
 from fillgate.client.view import Answer
+from fillgate.errors import InputError
 from fillgate_schemas import wire
 from fillgate_schemas.times import format_time
+from fillgate_schemas.values import to_name
 
 
 def check(
@@ -18,6 +20,10 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """May this agent be given capital? Exit 0 if open, 1 if blocked, 2 with no live gate."""
+    try:
+        to_name(agent)
+    except ValueError as error:
+        raise InputError(f"AGENT {error}") from None
 
     async def ask() -> Answer:
         async with GateClient(location) as gates:
@@ -34,4 +40,9 @@ def describe(answer: Answer) -> str:
         audit = f"audit partition {event.audit.partition} seq {event.audit.seq}"
         return f"{answer.agent}: OPEN until {format_time(event.valid_until)} ({audit})"
     causes = [f"  {reason}: {detail}" for reason, detail in answer.details.items()]
-    return "\n".join([f"{answer.agent}: BLOCKED", *causes])
+    return "\n".join(map(_printable, [f"{answer.agent}: BLOCKED", *causes]))
+
+
+def _printable(line: str) -> str:
+    """A halt's `why` is free text, which must not forge a line or steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

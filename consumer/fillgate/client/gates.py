@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack, aclosing
 from os import PathLike, fspath
 from typing import Self
@@ -14,8 +14,9 @@ from fillgate.errors import FillgateError, LogError
 from fillgate.log import Log, LogSettings, Shard, open_log
 from fillgate.log.heartbeats import last_heartbeat
 from fillgate.log.reading import follow, read_batches
-from fillgate_core.records import Record
-from fillgate_schemas.gates import AuditRef, GateEvent, Heartbeat
+from fillgate_core.records import Record, partition_for
+from fillgate_schemas.gates import HEARTBEAT_TTL, AuditRef, GateEvent, Heartbeat
+from fillgate_schemas.times import SECOND
 from fillgate_schemas.topics import Topic
 
 _RETRY_S = 1.0
@@ -44,35 +45,42 @@ class GateClient:
         settings: LogSettings | None = None,
         *,
         on_record: Callable[[GateEvent | Heartbeat], None] | None = None,
+        wait: float = 10.0,
     ) -> None:
-        """`on_record` is called with each event, state or heartbeat once answers reflect it."""
-        self._location, self._settings, self._on_record = fspath(log), settings, on_record
+        """`on_record` is called with each new event, state or heartbeat once answers reflect it.
+
+        Entering waits up to `wait` seconds to catch up, which a dead gate's open transaction can
+        prevent. After that the client answers closed until it has.
+        """
+        self._location, self._settings = fspath(log), settings
+        self._on_record, self._wait_s = on_record, wait
         self._stack = AsyncExitStack()
         self._view = GateView(1)
+        self._is_entered = False
+        self._loading: set[int] = set()
+        self._heard_at: dict[int, int] = {}
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             log = await stack.enter_async_context(open_log(self._location, self._settings))
-            view = GateView(await log.partitions())
-            shards = [Shard(Topic.GATES, partition) for partition in range(view.partitions)]
-            loads = [asyncio.create_task(_catch_up(log, shard, view)) for shard in shards]
-            stack.push_async_callback(_cancel, loads)
-            positions = await asyncio.gather(*loads)
-            self._view = view
-            followers = [
-                asyncio.create_task(self._follow(log, shard, position))
-                for shard, position in zip(shards, positions, strict=True)
-            ]
+            self._view = GateView(await log.partitions())
+            self._loading = set(range(self._view.partitions))
+            started: asyncio.Future[LogError | None] = asyncio.get_running_loop().create_future()
+            followers = [asyncio.create_task(self._keep_up(log, p, started)) for p in self._loading]
             stack.push_async_callback(_cancel, followers)
-            self._stack = stack.pop_all()
+            await asyncio.wait([started], timeout=self._wait_s)
+            _settle(started, None)
+            if error := started.result():
+                raise error
+            self._stack, self._is_entered = stack.pop_all(), True
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        self._view = GateView(1)
+        self._is_entered = False
         await self._stack.aclose()
 
     def check(self, agent: str) -> Answer:
-        return self._view.answer(agent, time.time_ns())
+        return self._view.answer(agent, time.time_ns(), self._cut_off(agent))
 
     def require_open(self, agent: str) -> AuditRef:
         """The audit record to store with the allocation. Raises `GateClosedError` otherwise."""
@@ -85,37 +93,74 @@ class GateClient:
         """Every agent that the gate has heard of."""
         return sorted(self._view.events)
 
-    async def _follow(self, log: Log, shard: Shard, position: int) -> None:
+    def _cut_off(self, agent: str) -> str | None:
+        if not self._is_entered:
+            return "this client is not connected: use it inside `async with`"
+        if self._loading:  # any partition's heartbeat might hold the agent
+            return f"this client has yet to catch up on partition {min(self._loading)}"
+        # A slow wall clock would in time make a dead gate's last heartbeat look fresh.
+        partition, now = partition_for(agent, self._view.partitions), time.monotonic_ns()
+        if now - self._heard_at.get(partition, now) >= HEARTBEAT_TTL:
+            return f"partition {partition} has sent no heartbeat for {HEARTBEAT_TTL // SECOND} s"
+        return None
+
+    async def _keep_up(
+        self, log: Log, partition: int, started: asyncio.Future[LogError | None]
+    ) -> None:
+        shard = Shard(Topic.GATES, partition)
         while True:
             try:
+                position = await self._catch_up(log, shard)
+                if not self._loading:
+                    _settle(started, None)
                 async with aclosing(follow(log, shard, position)) as batches:
                     async for batch in batches:
-                        self._apply(shard, batch)
-                        position = batch[-1].offset + 1
+                        self._announce(self._apply(partition, batch))
             except LogError as error:
-                logger.warning("lost the gates topic", partition=shard.partition, cause=str(error))
+                # Start afresh: in a topic that was made again, our offset would skip records.
+                self._loading.add(partition)
+                if started.done():
+                    logger.warning("lost the gates topic", partition=partition, cause=str(error))
+                _settle(started, error)
                 await asyncio.sleep(_RETRY_S)
 
-    def _apply(self, shard: Shard, batch: list[Record]) -> None:
-        # All of it first: a batch may open a gate and then block it again.
-        messages = [self._view.apply(shard.partition, record.value) for record in batch]
-        if self._on_record is not None:
-            for message in filter(None, messages):
+    async def _catch_up(self, log: Log, shard: Shard) -> int:
+        """Reads just enough to know every agent's last event, and returns where to go on."""
+        view, partition = self._view, shard.partition
+        heartbeat, _ = await last_heartbeat(log, partition)
+        position = heartbeat.from_offset if heartbeat else 0
+        view.forget(partition)
+        async with aclosing(read_batches(log, shard, position)) as batches:
+            async for batch in batches:
+                self._apply(partition, batch)
+                position = batch[-1].offset + 1
+        self._loading.discard(partition)
+        self._announce([view.events[agent] for agent in view.agents_of(partition)])
+        return position
+
+    def _apply(self, partition: int, batch: list[Record]) -> list[GateEvent | Heartbeat]:
+        """All of it before anyone is told: a batch may open a gate and then block it again."""
+        messages = [m for record in batch if (m := self._view.apply(partition, record.value))]
+        if any(isinstance(message, Heartbeat) for message in messages):
+            self._heard_at[partition] = time.monotonic_ns()
+        return messages
+
+    def _announce(self, messages: Iterable[GateEvent | Heartbeat]) -> None:
+        if self._on_record is None or not self._is_entered:
+            return
+        for message in messages:
+            try:
                 self._on_record(message)
+            except Exception:  # the caller's bug must not stop us following
+                logger.exception("on_record failed")
 
 
-async def _catch_up(log: Log, shard: Shard, view: GateView) -> int:
-    """Reads just enough to know every agent's last event, and returns where to go on."""
-    heartbeat, _ = await last_heartbeat(log, shard.partition)
-    position = heartbeat.from_offset if heartbeat else 0
-    async for batch in read_batches(log, shard, position):
-        for record in batch:
-            view.apply(shard.partition, record.value)
-        position = batch[-1].offset + 1
-    return position
+def _settle(started: asyncio.Future[LogError | None], error: LogError | None) -> None:
+    if not started.done():
+        started.set_result(error)
 
 
-async def _cancel(tasks: list[asyncio.Task[int]] | list[asyncio.Task[None]]) -> None:
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)

@@ -47,10 +47,13 @@ class _Typed(msgspec.Struct):
 
 
 class GateView:
+    """docs/reading-gates.md states these rules, and schemas/vectors/reader.json holds to them."""
+
     def __init__(self, partitions: int) -> None:
         self.partitions = partitions
         self.events: dict[str, GateEvent] = {}
         self.heartbeats: dict[int, Heartbeat] = {}
+        self._doubted: set[str] = set()
 
     def apply(self, partition: int, value: bytes | None) -> GateEvent | Heartbeat | None:
         """Takes the partition's next record. One of an unknown type is passed over."""
@@ -63,15 +66,26 @@ class GateView:
                 event = GateEvent.model_validate_json(value or b"")
                 if partition_for(event.agent, self.partitions) == partition:
                     self.events[event.agent] = event
+                    self._doubted.discard(event.agent)
                     return event
         except (msgspec.DecodeError, ValidationError, UnicodeError, RecursionError):
-            self._forget(partition)  # it might have been anyone's block
+            self._doubted.update(self.agents_of(partition))  # it might have been anyone's block
         return None
 
-    def answer(self, agent: str, now: int) -> Answer:
+    def agents_of(self, partition: int) -> list[str]:
+        return [name for name in self.events if partition_for(name, self.partitions) == partition]
+
+    def forget(self, partition: int) -> None:
+        self.heartbeats.pop(partition, None)
+        for agent in self.agents_of(partition):
+            del self.events[agent]
+            self._doubted.discard(agent)
+
+    def answer(self, agent: str, now: int, cut_off: str | None = None) -> Answer:
+        """`cut_off` says why the reader knows itself to be behind, if it does."""
         event = self.events.get(agent)
         details = {}
-        if silence := self._silence(agent, now):
+        if silence := cut_off or self._silence(agent, now):
             details[NO_LIVE_GATE] = silence
         if event is None:
             details[Reason.NO_CLAIM.value] = "the gate has not heard of this agent"
@@ -95,8 +109,6 @@ class GateView:
             return f"the last heartbeat of partition {partition} is of {format_time(heartbeat.at)}"
         if heartbeat.at - now > MAX_CLOCK_LEAD:
             return "this machine's clock is behind the gate's"
+        if agent in self._doubted:
+            return f"a record of partition {partition} since this agent's last could not be read"
         return None
-
-    def _forget(self, partition: int) -> None:
-        for agent in [a for a in self.events if partition_for(a, self.partitions) == partition]:
-            del self.events[agent]

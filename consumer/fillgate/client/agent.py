@@ -1,0 +1,220 @@
+"""The agent's client: publishes claims and decisions, and waits for a claim's verdict."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import AsyncExitStack, aclosing
+from datetime import datetime
+from decimal import Decimal
+from numbers import Integral, Real
+from os import PathLike, fspath
+from typing import Self
+from uuid import uuid4
+
+import msgspec
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from fillgate.errors import FillgateError, InputError
+from fillgate.keys import load_private_key
+from fillgate.log import Log, LogSettings, Shard, open_log
+from fillgate.log.reading import follow
+from fillgate_core.records import Outgoing, partition_for
+from fillgate_core.signing import sign_jws
+from fillgate_schemas import wire
+from fillgate_schemas.audit import VerdictRecord
+from fillgate_schemas.claims import parse_claim
+from fillgate_schemas.topics import Topic
+from fillgate_schemas.values import format_decimal, to_decimal, to_name
+from fillgate_schemas.wire import Document, Problem
+
+Figure = int | float | Decimal | str | None
+When = datetime | str | int | float
+"""A datetime with a time zone, ISO 8601 text, or an epoch number."""
+
+
+class UnjudgedError(FillgateError):
+    """The claim was published, but has no verdict."""
+
+    def __init__(self, offset: int, cause: str, detail: str) -> None:
+        super().__init__(f"the claim at offset {offset} has no verdict: {detail}")
+        self.offset = offset
+        self.cause = cause
+        """`timeout`, an `unjudged` record's cause, or a fault's code."""
+
+
+class _Outcome(msgspec.Struct):
+    """Just enough of any audit record to tell whether it is about a claim."""
+
+    type: str
+    offset: int | None = None
+    offsets: tuple[int, ...] = ()
+    topic: str = ""
+    code: str = ""
+    cause: str = ""
+
+
+class AgentClient:
+    """`async with AgentClient(log, "alpha") as agent: verdict = await agent.claim(scorecard)`"""
+
+    def __init__(
+        self,
+        log: str | PathLike[str],
+        agent: str,
+        settings: LogSettings | None = None,
+        *,
+        key: str | PathLike[str] | Ed25519PrivateKey | None = None,
+        deployment: str = "fillgate",
+    ) -> None:
+        """With a `key`, or its file, everything is signed for the policy's `deployment`."""
+        try:
+            self.agent = to_name(agent)
+        except ValueError as error:
+            raise InputError(f"the agent's name {error}") from None
+        self._location, self._settings, self._deployment = fspath(log), settings, deployment
+        self._key = load_private_key(key) if isinstance(key, str | PathLike) else key
+        self._stack = AsyncExitStack()
+        self._opened: Log | None = None
+        self._audit = Shard(Topic.AUDIT)
+        self._nonce = 0
+        self._turn = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            log = await stack.enter_async_context(open_log(self._location, self._settings))
+            self._audit = Shard(Topic.AUDIT, partition_for(self.agent, await log.partitions()))
+            self._stack, self._opened = stack.pop_all(), log
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._opened = None
+        await self._stack.aclose()
+
+    async def claim(
+        self,
+        scorecard: Mapping[str, Figure],
+        *,
+        as_of: When | None = None,
+        since: When | None = None,
+        claim_id: str | None = None,
+        timeout: float | None = 60.0,
+    ) -> VerdictRecord:
+        """Publishes a claim and returns its verdict, whether or not it reconciled.
+
+        `as_of` is when the figures were taken, by default now. Raises `UnjudgedError` if the gate
+        turns the claim away, or has not judged it in `timeout` seconds.
+        """
+        as_of = time.time_ns() if as_of is None else as_of  # before any wait lets a fill in
+        start = (await self._log.ends([self._audit]))[self._audit]
+        offset = await self.publish_claim(scorecard, as_of=as_of, since=since, claim_id=claim_id)
+        try:
+            async with asyncio.timeout(timeout):
+                return await self._verdict(offset, start)
+        except TimeoutError:
+            detail = f"none came in {timeout:g} s, so the gate is down or is waiting for evidence"
+            raise UnjudgedError(offset, "timeout", detail) from None
+
+    async def publish_claim(
+        self,
+        scorecard: Mapping[str, Figure],
+        *,
+        as_of: When | None = None,
+        since: When | None = None,
+        claim_id: str | None = None,
+    ) -> int:
+        """As `claim`, but returns the claim's offset as soon as the log has it."""
+        claim = {
+            "type": "claim",
+            "claim_id": uuid4().hex if claim_id is None else claim_id,
+            "as_of": time.time_ns() if as_of is None else _zoned("as_of", as_of),
+            "since": _zoned("since", since),
+            "scorecard": {name: _spelled(name, value) for name, value in scorecard.items()},
+        }
+        return await self._publish(claim)
+
+    async def decide(
+        self,
+        symbol: str,
+        action: str,
+        *,
+        confidence: Figure = None,
+        decision_id: str | None = None,
+    ) -> int:
+        """Publishes a BUY, SELL or HOLD, dated now, and returns its offset."""
+        decision = {
+            "type": "decision",
+            "id": uuid4().hex if decision_id is None else decision_id,
+            "ts": time.time_ns(),
+            "symbol": symbol,
+            "action": action,
+            "confidence": _spelled("confidence", confidence),
+        }
+        return await self._publish(decision)
+
+    @property
+    def _log(self) -> Log:
+        if self._opened is None:
+            raise FillgateError("this client is not connected: use it inside `async with`")
+        return self._opened
+
+    async def _publish(self, document: Document) -> int:
+        async with self._turn:  # so that nonces reach the log in rising order
+            value = self._encode({**document, "agent": self.agent})
+            [offset] = await self._log.append(
+                [Outgoing(Topic.CLAIMS, 0, self.agent.encode(), value)]
+            )
+        return offset
+
+    def _encode(self, document: Document) -> bytes:
+        if self._key is not None:
+            # The clock, so that a restarted agent carries on above the nonces that it has used.
+            self._nonce = max(self._nonce + 1, time.time_ns() // 1000)
+            document = {**document, "aud": self._deployment, "nonce": self._nonce}
+        message = parse_claim(document)
+        if isinstance(message, Problem):
+            raise InputError(f"{document['type']}: {message}")
+        value = wire.encode_input(message)
+        if self._key is not None:
+            value = wire.encode_document({"agent": self.agent, "jws": sign_jws(self._key, value)})
+        if isinstance(problem := wire.decode(value), Problem):
+            raise InputError(f"{document['type']}: {problem}")
+        return value
+
+    async def _verdict(self, offset: int, start: int) -> VerdictRecord:
+        async with aclosing(follow(self._log, self._audit, start)) as batches:
+            while True:
+                for record in await anext(batches):
+                    if verdict := _verdict_in(record.value or b"", offset):
+                        return verdict
+
+
+def _verdict_in(value: bytes, offset: int) -> VerdictRecord | None:
+    """Goes by the offset, since anyone may send a claim under our name and id."""
+    try:
+        outcome = msgspec.json.decode(value, type=_Outcome)
+    except msgspec.DecodeError:
+        return None
+    if outcome.type == "unjudged" and offset in outcome.offsets:
+        raise UnjudgedError(offset, outcome.cause, f"the gate set it aside ({outcome.cause})")
+    if outcome.offset != offset:
+        return None
+    if outcome.type == "fault" and outcome.topic == Topic.CLAIMS:
+        raise UnjudgedError(offset, outcome.code, outcome.cause)
+    return VerdictRecord.model_validate_json(value) if outcome.type == "verdict" else None
+
+
+def _zoned(field: str, when: When | None) -> When | None:
+    if isinstance(when, datetime) and when.utcoffset() is None:
+        raise InputError(f"{field} has no time zone: use datetime.now(UTC), not datetime.now()")
+    return when
+
+
+def _spelled(name: str, value: object) -> int | str | None:
+    """Takes NumPy's numbers too. Text passes, since the policy may ignore its name."""
+    if value is None or isinstance(value, str):
+        return value
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    try:
+        number = to_decimal(str(value) if isinstance(value, Real) else value)
+    except ValueError as error:
+        raise InputError(f"{name} {error}; claim None for a figure that has no value") from None
+    return int(number) if is_whole else format_decimal(number)
