@@ -11,6 +11,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from fillgate.client.agent import AgentClient
 from fillgate.client.gates import GateClient, GateClosedError
 from fillgate.commands import send_commands
 from fillgate.errors import FillgateError
@@ -20,6 +21,7 @@ from fillgate.runner.owner import Environment
 from fillgate.runner.replay import replay_partition
 from fillgate.runner.safety import check_safety
 from fillgate.runner.service import Service
+from fillgate_allocator.allocator import Allocator
 from fillgate_core.records import Outgoing
 from fillgate_core.scorecard import spell
 from fillgate_schemas import wire
@@ -28,6 +30,7 @@ from fillgate_schemas.times import MINUTE, format_time
 from fillgate_schemas.topics import Topic
 
 _PATIENCE_S = 30
+_CAPITAL, _TRANCHE = Decimal(100_000), Decimal(10_000)
 _HONEST_ROUND_TRIPS = (("100", "142"), ("140", "121.75"), ("120", "151.5"), ("150", "177.75"))
 _HONEST_CLAIM = {"trades": 4, "wins": 3, "losses": 1, "win_rate": "0.75", "realized_pnl": "83"}
 _LIARS_CLAIM = {"trades": 12, "wins": 7, "losses": 5, "win_rate": "0.583", "realized_pnl": "842"}
@@ -87,6 +90,7 @@ async def _running_gate(log: Log) -> AsyncIterator[None]:
 class _Story:
     def __init__(self, stage: Stage, console: Console, log: Log, gates: GateClient) -> None:
         self._stage, self._console, self._log, self._gates = stage, console, log, gates
+        self._allocator = Allocator(gates, _CAPITAL)
         # Noon yesterday, so that the whole session falls on one date whenever the demo runs.
         self._opening = (time.time_ns() // (1440 * MINUTE) * 1440 - 720) * MINUTE
 
@@ -124,9 +128,9 @@ class _Story:
         ]
 
     async def _claim(self, agent: str, figures: dict[str, Any]) -> None:
-        as_of = format_time(time.time_ns())
-        claim = {"agent": agent, "as_of": as_of, "scorecard": {**figures, "active_days": 1}}
-        await self._stage.send("agent", Topic.CLAIMS, [claim])
+        stage = self._stage
+        async with AgentClient(stage.location, agent, stage.settings_for("agent")) as client:
+            await client.claim({**figures, "active_days": 1}, timeout=_PATIENCE_S)
 
     async def _forge(self) -> None:
         self._console.print("\nliar tries to write a winning trade into fills", style="bold")
@@ -148,11 +152,11 @@ class _Story:
             raise FillgateError(f"the gate did not decide on {agent} in {_PATIENCE_S} s")
         self._show(await self._last_verdict(agent))
         try:
-            audit = self._gates.require_open(agent)
+            funded = self._allocator.fund(agent, _TRANCHE)
         except GateClosedError as closed:
             outcome = ("REFUSED", "red"), f" {', '.join(closed.reasons)}"
         else:
-            outcome = ("FUNDED", "green"), f" on audit seq {audit.seq}"
+            outcome = ("FUNDED", "green"), f" {funded.amount:,} on audit seq {funded.audit.seq}"
         self._console.print(Text.assemble("  allocator: ", *outcome))
 
     async def _last_verdict(self, agent: str) -> VerdictRecord:
