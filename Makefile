@@ -24,7 +24,7 @@ bench: .venv/tools  ## Against the peers, on one real broker. ARGS=--quick for a
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 schemas: .venv/product  ## Writes the JSON Schema and AsyncAPI files again
-	$(BIN)/python -m fillgate_schemas.generate schemas
+	$(BIN)/python schemas/generate.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fillgate needs Python 3.11 or later: try make PYTHON=python3.11")'

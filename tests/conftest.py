@@ -13,6 +13,8 @@ def _no_inherited_settings(tmp_path_factory):
             if name.upper().startswith("FILLGATE_") and not name.startswith("FILLGATE_TEST_"):
                 patch.delenv(name)
         patch.setenv("FILLGATE_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        # The tests start hundreds of processes, and each would compile the package again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 
