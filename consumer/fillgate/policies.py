@@ -1,6 +1,5 @@
 """Policies in files and in the control topic."""
 
-import tomllib
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -10,29 +9,18 @@ import tomli_w
 from fillgate.commands import read_commands
 from fillgate.errors import InputError
 from fillgate.log.port import Log
+from fillgate.toml_files import read_toml
 from fillgate_schemas import wire
 from fillgate_schemas.control import SetPolicy
 from fillgate_schemas.policy import Policy, Rules
-from fillgate_schemas.values import exact_decimal
-from fillgate_schemas.wire import MAX_CONTROL_BYTES, Problem
+from fillgate_schemas.wire import Problem
 
 
 def load_policy(path: Path | None) -> Policy:
     """The policy in a TOML file; with no file, the defaults."""
     if path is None:
         return Policy()
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_CONTROL_BYTES + 1)
-        if len(content) > MAX_CONTROL_BYTES:
-            raise InputError(f"{path}: a policy may have at most {MAX_CONTROL_BYTES} bytes")
-        document = tomllib.loads(content.decode("utf-8-sig"), parse_float=exact_decimal)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: TOML must be saved as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+    document = read_toml(path)
     policy = wire.validate(Policy, document)
     if isinstance(policy, Problem):
         misplaced = policy.field in Rules.model_fields

@@ -9,6 +9,7 @@ from fillgate.cli import control
 from fillgate.cli.check import check
 from fillgate.cli.demo import demo
 from fillgate.cli.doctor import doctor
+from fillgate.cli.feed import feed
 from fillgate.cli.init import init
 from fillgate.cli.keygen import keygen
 from fillgate.cli.logs import LogFormat, LogLevel, configure_logs
@@ -36,6 +37,7 @@ _GROUPS = {
 for _group, _commands in _GROUPS.items():
     for _command in _commands:
         app.command(rich_help_panel=_group)(_command)
+app.add_typer(feed, name="feed", rich_help_panel="Run the gate")
 app.add_typer(control.policy, name="policy", rich_help_panel="Operate it")
 
 

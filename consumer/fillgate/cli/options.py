@@ -5,6 +5,10 @@ from typing import Annotated
 
 import typer
 
+from fillgate.venues.imported import blaming
+from fillgate_schemas.times import parse_moment
+from fillgate_schemas.values import to_name
+
 LogOption = Annotated[
     str,
     typer.Option(
@@ -19,3 +23,13 @@ PolicyOption = Annotated[
     typer.Option("--policy", envvar="FILLGATE_POLICY", metavar="TOML", help="A policy file."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def time_option(option: str, text: str) -> int:
+    with blaming("the command line", option, text):
+        return parse_moment(text).ns
+
+
+def name_option(option: str, text: str) -> str:
+    with blaming("the command line", option, text):
+        return to_name(text)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 
 from fillgate.errors import LogError, TruncatedError
 from fillgate.log.port import Log, Reader, Shard
@@ -9,6 +10,8 @@ from fillgate_core.records import Record
 
 BATCH_RECORDS = 10_000
 STALL_S = 30.0
+_FIRST_WINDOW = 32
+_LARGEST_WINDOW = 100_000
 
 
 class StalledError(LogError):
@@ -65,6 +68,18 @@ async def read_batches(
         raise StalledError(f"{shard}: {error}") from None
     finally:
         await reader.close()
+
+
+async def read_backwards(log: Log, shard: Shard) -> AsyncGenerator[Record, None]:
+    """Committed records from the newest to the oldest, for those who seek a recent one."""
+    end, window = (await log.ends([shard]))[shard], _FIRST_WINDOW
+    while end > 0:
+        start = max(0, end - window)
+        async with aclosing(read_batches(log, shard, start, end)) as batches:
+            records = [record async for batch in batches for record in batch]
+        for record in reversed(records):
+            yield record
+        end, window = start, min(window * 4, _LARGEST_WINDOW)
 
 
 async def follow(log: Log, shard: Shard, start: int = 0) -> AsyncGenerator[list[Record], None]:

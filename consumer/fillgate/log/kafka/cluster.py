@@ -21,6 +21,7 @@ from fillgate_schemas.topics import Topic
 
 _T = TypeVar("_T")
 _LATEST = -1
+_EARLIEST = -2
 _READ_UNCOMMITTED = 0
 _BROKERS_ASKED = 3
 
@@ -50,10 +51,12 @@ class MissingTopicError(LogUnusableError):
 
 
 class Cluster:
-    def __init__(self, servers: Sequence[str], settings: LogSettings) -> None:
+    def __init__(
+        self, servers: Sequence[str], settings: LogSettings, names: dict[Topic, str] | None = None
+    ) -> None:
         self.servers = servers
         self.settings = settings
-        self.names = {topic: settings.topic_name(topic) for topic in Topic}
+        self.names = names or {topic: settings.topic_name(topic) for topic in Topic}
         self.topics = {name: topic for topic, name in self.names.items()}
         self._options = connection_options(settings)
         self._queries = self.channel()
@@ -149,10 +152,16 @@ class Cluster:
         return address
 
     async def ends(self, shards: Collection[Shard]) -> dict[Shard, int]:
+        return await self._offsets(shards, _LATEST)
+
+    async def starts(self, shards: Collection[Shard]) -> dict[Shard, int]:
+        return await self._offsets(shards, _EARLIEST)
+
+    async def _offsets(self, shards: Collection[Shard], which: int) -> dict[Shard, int]:
         ends: dict[Shard, int] = {}
 
         async def ask(leader: Address, led: list[Shard]) -> None:
-            topics = self.by_topic((shard, (shard.partition, _LATEST)) for shard in led)
+            topics = self.by_topic((shard, (shard.partition, which)) for shard in led)
             request = OffsetRequest(-1, _READ_UNCOMMITTED, topics)
             response = await self._queries.send(leader, request, "find the topics' ends")
             for shard, (code, _, offset) in self.by_shard(response.topics).items():

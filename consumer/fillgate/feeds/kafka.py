@@ -1,0 +1,110 @@
+"""Copies a platform's own fills topic into ours, exactly once."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import structlog
+
+from fillgate.errors import InputError, LogUnusableError, TruncatedError
+from fillgate.feeds.mapping import TopicMap
+from fillgate.feeds.outlet import Outlet, SourceError
+from fillgate.log.kafka.foreign import ForeignTopic
+from fillgate.log.port import Reader
+from fillgate.venues.routing import encode
+from fillgate_core.records import Outgoing
+from fillgate_schemas.policy import nanoseconds
+from fillgate_schemas.topics import Topic
+from fillgate_schemas.wire import Document
+
+_BATCH_RECORDS = 5_000
+_STALL_S = 30.0
+
+logger = structlog.get_logger()
+
+
+class Copier:
+    def __init__(self, theirs: ForeignTopic, topic_map: TopicMap, outlet: Outlet) -> None:
+        self._theirs, self._map, self._outlet = theirs, topic_map, outlet
+        self._readers: dict[int, Reader] = {}
+        self._wake = asyncio.Event()
+        if (before := outlet.resume.get("topic", theirs.name)) != theirs.name:
+            raise InputError(f"the source {outlet.source} copies {before}; choose another source")
+        saved = outlet.resume.get("offsets", {})
+        self._offsets = {int(partition): int(offset) for partition, offset in saved.items()}
+
+    async def run(self, interval_s: float | None) -> None:
+        """With no interval, stops once it has copied what the topic held."""
+        try:
+            while True:
+                sampled_at = time.time_ns()
+                await self._copy_to(await self._theirs.ends(), sampled_at)
+                if interval_s is None:
+                    return
+                await asyncio.sleep(interval_s)
+        finally:
+            for reader in self._readers.values():
+                await reader.close()
+
+    async def _copy_to(self, ends: dict[int, int], sampled_at: int) -> None:
+        records = await self._open_readers(ends)
+        while True:
+            self._wake.clear()
+            before = dict(self._offsets)
+            for partition, end in ends.items():
+                records += self._take(partition, end, _BATCH_RECORDS // len(ends) + 1)
+            done = all(self._offsets[partition] >= end for partition, end in ends.items())
+            if done or records or self._offsets != before:
+                # Until every partition is read to its end, any of them may hold an older fill.
+                ts = sampled_at - nanoseconds(self._map.lateness) if done else 0
+                offsets = {str(partition): offset for partition, offset in self._offsets.items()}
+                resume = {"topic": self._theirs.name, "offsets": offsets}
+                await self._outlet.commit(records, ts, resume)
+                records = []
+                if done:
+                    return
+                continue
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wake.wait(), _STALL_S)
+                continue
+            raise SourceError(f"{self._theirs.name} gave nothing for {_STALL_S:g} s before its end")
+
+    async def _open_readers(self, ends: dict[int, int]) -> list[Outgoing]:
+        """Returns a fault for each stretch that retention removed before it was copied."""
+        faults: list[Outgoing] = []
+        if ends.keys() <= self._readers.keys():
+            return faults
+        first_run = not self._offsets
+        starts = await self._theirs.starts()
+        for partition in ends.keys() - self._readers.keys():
+            start, where = starts[partition], f"{self._theirs.name} partition {partition}"
+            offset = self._offsets.get(partition, start if first_run else 0)
+            if offset > ends[partition]:
+                raise LogUnusableError(
+                    f"{where} ends at {ends[partition]}, before the {offset} already copied: "
+                    "if the topic was made anew, give it a new source and retire the old one"
+                )
+            if offset < start:
+                cause = f"{where}: offsets {offset} to {start - 1} expired before they were copied"
+                faults += self._route({"type": "fault", "agent": None, "cause": cause})
+            self._offsets[partition] = offset = max(offset, start)
+            self._readers[partition] = self._theirs.reader(partition, offset, self._wake)
+        return faults
+
+    def _take(self, partition: int, end: int, limit: int) -> list[Outgoing]:
+        reader = self._readers[partition]
+        try:
+            taken = reader.take(limit, end)
+        except TruncatedError as error:  # starting again finds out what was lost
+            raise SourceError(str(error)) from None
+        self._offsets[partition] = reader.position
+        mapped = (self._map.apply(partition, record) for record in taken)
+        return [record for document in mapped if document for record in self._route(document)]
+
+    def _route(self, document: Document) -> list[Outgoing]:
+        if document.get("type") == "fault":
+            logger.warning("fault sent", agent=document["agent"], cause=document["cause"])
+        if document["agent"] is not None:
+            return self._outlet.route(document)
+        value = encode(document)  # it could be anyone's loss, so every partition gets it
+        return [Outgoing(Topic.FILLS, p, None, value) for p in range(self._outlet.partitions)]
