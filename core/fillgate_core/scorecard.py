@@ -59,6 +59,7 @@ def scorecard(ledger: Ledger, rules: Rules, quotes: QuoteSource, at: int) -> Sco
             _quotient(won, -lost, round_ratio) if tally.losses else Missing.UNDEFINED
         ),
         "open_positions": len(ledger.positions),
+        "closed_pnl": of_trades(_money(won + lost)),
     }
 
 

@@ -24,6 +24,7 @@ METRICS = {
     "unrealized_pnl": Kind.MONEY,
     "profit_factor": Kind.RATIO,
     "open_positions": Kind.COUNT,
+    "closed_pnl": Kind.MONEY,
 }
 """In the order in which scorecards and verdicts list them."""
 

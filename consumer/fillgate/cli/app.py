@@ -6,9 +6,12 @@ from typing import Annotated
 import typer
 
 from fillgate.cli import control
+from fillgate.cli.audit import audit
 from fillgate.cli.check import check
 from fillgate.cli.demo import demo
 from fillgate.cli.doctor import doctor
+from fillgate.cli.explain import explain
+from fillgate.cli.export import export
 from fillgate.cli.feed import feed
 from fillgate.cli.init import init
 from fillgate.cli.keygen import keygen
@@ -32,7 +35,7 @@ _GROUPS = {
     "Try it on files": (demo, score, reconcile, skill),
     "Run the gate": (init, doctor, keygen, publish, run, check),
     "Operate it": (control.halt, control.release, control.waive),
-    "Audit it": (tail, replay),
+    "Audit it": (explain, audit, tail, replay, export),
 }
 for _group, _commands in _GROUPS.items():
     for _command in _commands:

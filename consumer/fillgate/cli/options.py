@@ -22,6 +22,7 @@ PolicyOption = Annotated[
     Path | None,
     typer.Option("--policy", envvar="FILLGATE_POLICY", metavar="TOML", help="A policy file."),
 ]
+RowsOption = Annotated[int, typer.Option(min=0, help="The most rows in each table; 0 for all.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -7,13 +7,15 @@ from typing import Annotated
 import typer
 
 from fillgate.cli.files import reads_files
-from fillgate.cli.options import PolicyOption
+from fillgate.cli.options import PolicyOption, RowsOption
+from fillgate.compliance.figures import DEFAULT_ROWS, cause_lines, evidence_sections
 from fillgate.errors import InputError
 from fillgate.offline.case import make_case
 from fillgate.offline.journals import warnings_about
 from fillgate.offline.report import report
 from fillgate.policies import load_policy
 from fillgate.venues import ReadOptions, read_file
+from fillgate_core.causes import Books
 from fillgate_core.reconcile import reconciles
 
 
@@ -22,6 +24,10 @@ def reconcile(
     claimed: Annotated[str, typer.Argument(help="A file with one claim, or - for stdin.")],
     evidence: Annotated[str, typer.Argument(help="The journal to judge it by.")],
     policy_file: PolicyOption = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the trades and likely causes, after the report.")
+    ] = False,
+    rows: RowsOption = DEFAULT_ROWS,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -38,4 +44,10 @@ def reconcile(
         typer.echo(note, err=True)
     comparisons = case.comparisons()
     sys.stdout.buffer.write(report(case, comparisons).encode())
+    if explain:
+        history, marks = case.journal.history(case.agent), case.journal.marks
+        books = Books(history, case.rules, marks, case.as_of, case.since)
+        sections = [cause_lines(books, case.claimed), *evidence_sections(books, rows)]
+        text = "".join("\n" + "\n".join(section) + "\n" for section in sections if section)
+        sys.stdout.buffer.write(text.encode())
     raise typer.Exit(0 if reconciles(comparisons) else 1)

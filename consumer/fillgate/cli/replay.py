@@ -1,28 +1,67 @@
 """`fillgate replay`."""
 
-import asyncio
+import os
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from fillgate.cli.options import LogOption
-from fillgate.log import open_log
+from fillgate.compliance.attestation import load_checkpoints
+from fillgate.compliance.verification import Request, verify
+from fillgate.compliance.what_if import describe
+from fillgate.errors import FillgateError
+from fillgate.policies import load_policy
 from fillgate.runner.follow import DifferenceError
-from fillgate.runner.replay import Replayed, replay_partition
+from fillgate.runner.replay import Replayed
+from fillgate.tables import table
+from fillgate.venues.imported import blaming
+from fillgate_schemas.keys import to_public_key
 
 
-def replay(location: LogOption) -> None:
+def replay(
+    location: LogOption,
+    public_key: Annotated[
+        list[str] | None,
+        typer.Option(help="The gate's key, which must have signed the whole chain. Repeats."),
+    ] = None,
+    checkpoint: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Checkpoints kept elsewhere, which the log must hold."),
+    ] = None,
+    what_if: Annotated[
+        Path | None,
+        typer.Option(metavar="TOML", help="List the decisions that this policy would change."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Partitions at a time; by default, one for each core.")
+    ] = None,
+) -> None:
     """Recompute everything from offset zero, writing nothing. Exit 0 if identical, 1 if not."""
-
-    async def replay_all() -> list[Replayed]:
-        async with open_log(location) as log:
-            return [await replay_partition(log, n) for n in range(await log.partitions())]
-
+    with blaming("the command line", "--public-key", public_key):
+        keys = [to_public_key(key) for key in public_key or ()]
+    kept = load_checkpoints(checkpoint) if checkpoint else ()
+    request = Request(location, keys, kept, load_policy(what_if) if what_if else None)
     try:
-        results = asyncio.run(replay_all())
+        results = verify(request, jobs or os.cpu_count() or 1)
     except DifferenceError as difference:
         typer.echo(f"DIFFERENT: {difference}")
         raise typer.Exit(1) from None
-    typer.echo(summarize(results))
+    typer.echo(summarize([result.replayed for result in results]))
+    if unsigned := sum(result.unsigned for result in results):
+        raise FillgateError(
+            f"the last {unsigned} audit records are not signed. If a gate is running, replay an "
+            "export, which ends at a checkpoint"
+        )
+    if keys:
+        typer.echo("SIGNED: the given key vouches for every audit record")
+    if kept:
+        typer.echo(f"WHOLE: it holds every kept checkpoint ({len(kept)})")
+    if changes := describe(change for result in results for change in result.changes):
+        typer.echo("\n".join([f"CHANGED under {what_if}:", *table(changes, "<<<")]))
+        raise typer.Exit(1)
+    if what_if:
+        typer.echo(f"UNCHANGED under {what_if}: every verdict and gate is the same")
 
 
 def summarize(results: list[Replayed]) -> str:

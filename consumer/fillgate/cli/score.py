@@ -11,13 +11,12 @@ from fillgate.cli.options import JsonOption, PolicyOption
 from fillgate.errors import InputError
 from fillgate.offline.journals import journal_of, warnings_about
 from fillgate.policies import load_policy
+from fillgate.tables import shown, table
 from fillgate.venues import Imported, ReadOptions, read_file
 from fillgate_core.arithmetic import ZERO, exact
 from fillgate_core.journal import Journal
-from fillgate_core.scorecard import Missing, Value, pnl_by_currency, spell
+from fillgate_core.scorecard import Missing, pnl_by_currency, spell
 from fillgate_schemas import wire
-
-_SHOWN_PLACES = 8
 
 
 @reads_files
@@ -84,16 +83,10 @@ def _plain(value: Any) -> Any:
 
 
 def _table(result: dict[str, Any]) -> str:
-    rows = [(name, _shown(value)) for name, value in result["scorecard"].items()]
+    rows = [(name, shown(value)) for name, value in result["scorecard"].items()]
     for currency, pnl in result.get("realized_pnl_by_currency", {}).items():
-        rows.append((f"realized_pnl {currency}", _shown(pnl)))
+        rows.append((f"realized_pnl {currency}", shown(pnl)))
     for currency, venue in result.get("venue", {}).items():
-        rows.append((f"venue's PnL {currency}", _shown(venue["realized_pnl"])))
-        rows.append(("  ours less theirs", _shown(venue["difference"])))
-    names, values = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join([result["agent"], *(f"  {n:<{names}}  {v:>{values}}" for n, v in rows)])
-
-
-@exact
-def _shown(value: Value) -> str:
-    return spell(round(value, _SHOWN_PLACES) if isinstance(value, Decimal) else value)
+        rows.append((f"venue's PnL {currency}", shown(venue["realized_pnl"])))
+        rows.append(("  ours less theirs", shown(venue["difference"])))
+    return "\n".join([result["agent"], *table(rows, "<>")])

@@ -24,8 +24,9 @@ from fillgate_schemas.audit import RULES_VERSION, CheckpointRecord, Link, Seal, 
 from fillgate_schemas.topics import INPUTS, Topic
 
 # The start of every audit record is fixed, so most can be grouped without being parsed.
-_HEAD = re.compile(
-    rb'\{"v":\d+,"type":"(\w+)","seq":\d+,"at":"[^"]*","prev":"\w*","step":\{"n":(\d+),'
+AUDIT_HEAD = re.compile(
+    rb'\{"v":\d+,"type":"(?P<type>\w+)","seq":(?P<seq>\d+),"at":"(?P<at>[^"]*)",'
+    rb'"prev":"\w*","step":\{"n":(?P<step>\d+),'
 )
 _CONTEXT = 40
 
@@ -57,27 +58,27 @@ async def follow(
         number = None
         async for batch in batches:
             for record in batch:
-                head = _HEAD.match(record.value or b"")
-                if group and head is not None and head[2] != number:
+                head = AUDIT_HEAD.match(record.value or b"")
+                if group and head is not None and head["step"] != number:
                     yield await follower.take(group)
                     group = []
                 if not group:
-                    number = head and head[2]
+                    number = head and head["step"]
                 group.append(record)
         if group:
-            yield await follower.take(group + await _rest_of_step(log, shard, group, number))
+            yield await follower.take(group + await rest_of_step(log, shard, group[-1]))
 
 
-async def _rest_of_step(
-    log: Log, shard: Shard, group: list[Record], number: bytes | None
-) -> list[Record]:
+async def rest_of_step(log: Log, shard: Shard, last: Record) -> list[Record]:
     """An end that was sampled while a running gate wrote a step can cut that step in two."""
     rest: list[Record] = []
-    async with aclosing(read_batches(log, shard, group[-1].offset + 1)) as batches:
+    head = AUDIT_HEAD.match(last.value or b"")
+    number = head and head["step"]
+    async with aclosing(read_batches(log, shard, last.offset + 1)) as batches:
         async for batch in batches:
             for record in batch:
-                head = _HEAD.match(record.value or b"")
-                if head is None or head[2] != number:
+                head = AUDIT_HEAD.match(record.value or b"")
+                if head is None or head["step"] != number:
                     return rest
                 rest.append(record)
     return rest
@@ -207,8 +208,8 @@ def _passes_check(value: bytes, link: Link) -> bool:
 
 
 def _as_checkpoint(record: Record) -> CheckpointRecord | None:
-    head = _HEAD.match(record.value or b"")
-    if head is None or head[1] != b"checkpoint":
+    head = AUDIT_HEAD.match(record.value or b"")
+    if head is None or head["type"] != b"checkpoint":
         return None
     try:
         return CheckpointRecord.model_validate_json(record.value or b"")

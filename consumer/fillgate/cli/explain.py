@@ -1,0 +1,29 @@
+"""`fillgate explain`."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+
+from fillgate.cli.options import LogOption, RowsOption, name_option, time_option
+from fillgate.compliance.figures import DEFAULT_ROWS
+from fillgate.compliance.past import Section, explain_agent
+from fillgate.log import open_log
+
+
+def explain(
+    agent: str,
+    location: LogOption,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="As known then. A bare date is its start.")
+    ] = None,
+    rows: RowsOption = DEFAULT_ROWS,
+) -> None:
+    """Say why an agent's gate is, or was, as it is: claim, policy, trades and likely causes."""
+    name, moment = name_option("AGENT", agent), time_option("--at", at) if at else None
+
+    async def run() -> list[Section]:
+        async with open_log(location) as log:
+            return await explain_agent(log, name, moment, rows)
+
+    typer.echo("\n\n".join(map("\n".join, asyncio.run(run()))))

@@ -1,0 +1,27 @@
+"""`fillgate export`."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fillgate.cli.options import LogOption
+from fillgate.compliance.export import Exported, export_log
+from fillgate.log import open_log
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="The new file. Give it to replay as --log.")],
+    location: LogOption,
+) -> None:
+    """Copy the inputs, the audit and the gate events into one file, to replay offline."""
+
+    async def run() -> Exported:
+        async with open_log(location) as log:
+            return await export_log(log, file)
+
+    records, left_out = asyncio.run(run())
+    typer.echo(f"Wrote {file}: " + ", ".join(f"{n} {topic}" for topic, n in records.items()))
+    if left_out:
+        typer.echo(f"It ends at a signed checkpoint, so it lacks {left_out} newer audit records.")

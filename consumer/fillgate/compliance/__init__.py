@@ -1,0 +1,1 @@
+"""For those who read the record afterwards: listing, explaining, exporting and verifying it."""
