@@ -1,0 +1,54 @@
+# Creates the topics and ACLs as the administrator, then sets the policy as the operator.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: fillgate-setup
+spec:
+  ttlSecondsAfterFinished: 60 # a Job can't be changed, so it must be gone before the next apply
+  template:
+    spec:
+      restartPolicy: OnFailure
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      initContainers:
+        - name: init
+          image: fillgate
+          args: [init, --partitions, "4"]
+          envFrom: [configMapRef: {name: fillgate-log}]
+          env:
+            - {name: FILLGATE_SASL_USERNAME, value: admin}
+            - {name: FILLGATE_SASL_PASSWORD_FILE, value: /run/secrets/fillgate/password}
+          volumeMounts:
+            - {name: admin, mountPath: /run/secrets/fillgate, readOnly: true}
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      containers:
+        - name: policy
+          image: fillgate
+          args: [policy, set, /etc/fillgate/policy.toml, --by, kubernetes, --why, deploy/policy.toml]
+          envFrom: [configMapRef: {name: fillgate-log}]
+          env:
+            - {name: FILLGATE_SASL_USERNAME, value: fillgate-operator}
+            - {name: FILLGATE_SASL_PASSWORD_FILE, value: /run/secrets/fillgate/password}
+          volumeMounts:
+            - {name: operator, mountPath: /run/secrets/fillgate, readOnly: true}
+            - {name: policy, mountPath: /etc/fillgate, readOnly: true}
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      volumes:
+        - {name: admin, secret: {secretName: fillgate-admin}}
+        - {name: operator, secret: {secretName: fillgate-operator}}
+        - {name: policy, configMap: {name: fillgate-policy}}
