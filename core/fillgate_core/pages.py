@@ -8,10 +8,14 @@ from decimal import Decimal
 from functools import cached_property
 from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from fillgate_core.entries import Entry
 from fillgate_core.ledger.ledger import Ledger
+from fillgate_core.skill.betting import Reading
+from fillgate_core.skill.market import Prices
+from fillgate_core.skill.measures import Totals
+from fillgate_core.skill.rows import Call
 
 Identity = tuple[type, str, str, str]
 """Type, account, symbol and id. With the page's agent and day, it identifies a record."""
@@ -62,9 +66,37 @@ class ClaimDay(Struct, array_like=True, tag="claims"):
         return 1 + len(self.digests) // 4
 
 
-Page = EvidenceDay | MarkDay | ClaimDay | Ledger
+class BarDay(Struct, array_like=True, tag="bars"):
+    """Every symbol's bar for one date."""
+
+    by_symbol: dict[str, Prices] = {}
+
+    def weight(self) -> int:
+        return 1 + len(self.by_symbol)
+
+
+class CallDay(Struct, array_like=True, tag="calls"):
+    """One agent's decisions on one UTC date."""
+
+    by_symbol: dict[str, list[Call]] = {}
+
+    def weight(self) -> int:
+        return 1 + len(self.by_symbol)
+
+
+class ScoredSession(Struct, array_like=True, tag="scored"):
+    """One agent's running totals by horizon, and its skill test, after one session."""
+
+    totals: dict[int, Totals] = {}
+    reading: Reading = field(default_factory=Reading)
+
+    def weight(self) -> int:
+        return 4 + 4 * len(self.totals)
+
+
+Page = EvidenceDay | MarkDay | ClaimDay | BarDay | CallDay | ScoredSession | Ledger
 PageKey = tuple[str, str, int]
-"""The kind of page, whose it is, and its number: a day, or a count of entries folded."""
+"""The kind of page, whose it is, and its number: a day, or a count of what is folded."""
 Pages = MutableMapping[PageKey, Page]
 
 P = TypeVar("P", bound=Page)

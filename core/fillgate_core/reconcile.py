@@ -87,6 +87,8 @@ def _verdict(
 def _within(claimed: Decimal, recomputed: Decimal, kind: Kind | None, rules: Rules) -> bool:
     if kind is Kind.RATIO:
         return abs(claimed - recomputed) <= rules.ratio_tolerance
+    if kind is Kind.RETURN:
+        return abs(claimed - recomputed) <= rules.return_tolerance
     if kind is Kind.MONEY and (tolerance := rules.money_tolerance):
         return abs(claimed - recomputed.quantize(tolerance.normalize())) <= tolerance
     return claimed == recomputed

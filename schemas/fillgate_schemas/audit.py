@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, StrictInt, TypeAdapter
 
-from fillgate_schemas.gates import Completeness, GateStatus
+from fillgate_schemas.gates import Completeness, GateStatus, Skill
 from fillgate_schemas.policy import Policy
 from fillgate_schemas.topics import Topic
 from fillgate_schemas.values import Figure, Instant, Model
@@ -100,7 +100,13 @@ class VerdictRecord(Link):
 
 
 UnjudgedCause = Literal[
-    "repeat", "rate_limit", "too_many_waiting", "too_many_agents", "expired", "key_changed"
+    "repeat",
+    "rate_limit",
+    "too_many_waiting",
+    "too_many_agents",
+    "too_many_symbols",
+    "expired",
+    "key_changed",
 ]
 
 
@@ -135,6 +141,14 @@ FaultCode = Literal[
     "position_mismatch",
     "bad_signature",
 ]
+
+
+class SkillRecord(Link):
+    """An agent's skill test moved: a session was scored or restated, or its state changed."""
+
+    type: Literal["skill"] = "skill"
+    agent: str
+    skill: Skill
 
 
 class FaultRecord(Link):
@@ -217,6 +231,7 @@ KnownRecord = (
     | FaultRecord
     | CommandRecord
     | PolicyRecord
+    | SkillRecord
     | OutageRecord
     | SafetyRecord
     | CheckpointRecord

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictInt, TypeAdapter
 
 from fillgate_schemas.times import SECOND
-from fillgate_schemas.values import Figure, Instant, Model
+from fillgate_schemas.values import Date, Figure, Instant, Model
 
 HEARTBEAT_TTL = 15 * SECOND
 """An open gate is honoured only while its partition's last heartbeat is younger than this."""
@@ -43,6 +43,27 @@ class AuditRef(Model):
     """The hex SHA-256 of that record's bytes."""
 
 
+class SkillState(StrEnum):
+    ESTABLISHED = "ESTABLISHED"
+    ACCRUING = "ACCRUING"
+    UNTESTABLE = "UNTESTABLE"
+
+
+class Skill(Model):
+    """Where the test of an agent's decisions stands."""
+
+    state: SkillState
+    e_value: Figure
+    """To six places, and at most 1e30."""
+    threshold: Figure
+    sessions: int
+    """How many have been scored."""
+    through: Date | None
+    """The last of them."""
+    cause: str | None
+    """For people: why skill is not established."""
+
+
 class GateStatus(Model):
     """An agent's gate, as both its event and that event's audit record give it."""
 
@@ -55,6 +76,8 @@ class GateStatus(Model):
     """How the evidence behind the standing claim was known to be complete."""
     scorecard: Figures = Field(default_factory=dict)
     """Recomputed from all the evidence read by `at`."""
+    skill: Skill | None = None
+    """Null for an agent that has sent no decision."""
     details: dict[str, str] = Field(default_factory=dict)
     """For people: what lies behind each reason when the event was written."""
 
@@ -70,7 +93,7 @@ class _GateHeader(Model):
 
 
 class GateEvent(GateStatus, _GateHeader):
-    """Written when an agent's state, reasons or `valid_until` change."""
+    """Written when an agent's state, reasons, `valid_until` or state of skill change."""
 
     audit: AuditRef
 

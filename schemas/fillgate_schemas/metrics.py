@@ -1,5 +1,6 @@
-"""The names and kinds of the metrics that evidence gives."""
+"""The names and kinds of the metrics that can be claimed."""
 
+import re
 from enum import StrEnum
 
 
@@ -7,6 +8,7 @@ class Kind(StrEnum):
     COUNT = "count"
     RATIO = "ratio"
     MONEY = "money"
+    RETURN = "return"
 
 
 METRICS = {
@@ -29,6 +31,22 @@ METRICS = {
 """In the order in which scorecards and verdicts list them."""
 
 
+_SKILL_METRIC = re.compile(
+    r"(?:(?:adjusted_)?"
+    r"(?:edge_a|edge_b|signed_return|abstention_value|(?P<rate>hit_rate|base_rate))|mae)"
+    r"_[1-9][0-9]*"
+)
+
+
+def is_skill_metric(name: str) -> bool:
+    """Whether it is a measure of decisions, named with its horizon, as `edge_a_5` is."""
+    return _SKILL_METRIC.fullmatch(name) is not None
+
+
 def kind_of(name: str) -> Kind | None:
     """None for a metric that fillgate does not compute."""
-    return METRICS.get(name)
+    if name in METRICS:
+        return METRICS[name]
+    if measure := _SKILL_METRIC.fullmatch(name):
+        return Kind.RATIO if measure["rate"] else Kind.RETURN
+    return None

@@ -1,5 +1,6 @@
 """The policy: definitions, tolerances and limits, set by the operator and never by an agent."""
 
+from datetime import time
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -7,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
@@ -15,12 +17,13 @@ from pydantic import (
 )
 
 from fillgate_schemas.keys import PublicKey
-from fillgate_schemas.metrics import kind_of
+from fillgate_schemas.metrics import is_skill_metric, kind_of
 from fillgate_schemas.presets import PRESETS
 from fillgate_schemas.times import SECOND
 from fillgate_schemas.values import (
     Count,
     Currency,
+    Date,
     Flag,
     Model,
     Name,
@@ -31,6 +34,7 @@ from fillgate_schemas.values import (
 )
 
 MAX_DURATION = 10**9  # seconds; keeps every deadline inside 64-bit nanoseconds
+MAX_HORIZONS = 8
 
 
 def _known_zone(name: str) -> str:
@@ -53,6 +57,28 @@ def _short_enough(seconds: Decimal) -> Decimal:
     return seconds
 
 
+def _time_of_day(value: object) -> time:
+    try:
+        clock = time.fromisoformat(str(value) if isinstance(value, str | time) else "")
+    except ValueError:
+        raise ValueError('must be a time of day, such as "09:30"') from None
+    if clock.tzinfo is not None:
+        raise ValueError("must have no offset, since session_timezone gives the zone")
+    return clock
+
+
+def _distinct(horizons: tuple[int, ...]) -> tuple[int, ...]:
+    if not 0 < len(horizons) <= MAX_HORIZONS or len(set(horizons)) < len(horizons):
+        raise ValueError(f"must list from 1 to {MAX_HORIZONS} different horizons")
+    return horizons
+
+
+def _power_of_two(size: int) -> int:
+    if size not in (2, 4, 8, 16, 32, 64):
+        raise ValueError("must be 2, 4, 8, 16, 32 or 64")
+    return size
+
+
 def nanoseconds(seconds: Decimal) -> int:
     numerator, denominator = seconds.as_integer_ratio()
     return numerator * SECOND // denominator
@@ -61,6 +87,8 @@ def nanoseconds(seconds: Decimal) -> int:
 Seconds = Annotated[NotNegative, AfterValidator(_short_enough)]
 Zone = Annotated[Name, AfterValidator(_known_zone)]
 Metric = Annotated[Name, AfterValidator(_known_metric)]
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
+Horizon = Annotated[Count, Field(ge=1, le=260)]
 
 
 class _AsWritten(Model):
@@ -98,6 +126,7 @@ class Rules(_AsWritten):
 
     ratio_tolerance: NotNegative = Decimal("0.005")
     money_tolerance: NotNegative = Decimal("0.01")
+    return_tolerance: NotNegative = Decimal("0.0001")
     required: tuple[Name, ...] = (
         "trades",
         "active_days",
@@ -124,6 +153,27 @@ class Rules(_AsWritten):
     max_drawdown: NotNegative | None = None
     max_unrealized_loss: NotNegative | None = None
 
+    horizons: Annotated[tuple[Horizon, ...], AfterValidator(_distinct)] = (1, 5, 20)
+    """The numbers of sessions over which decisions are measured."""
+    benchmark: Name = "SPY"
+    session_open: TimeOfDay = time(9, 30)
+    session_close: TimeOfDay = time(16)
+    """A session's bars count for claims as of this time or later."""
+    session_timezone: Zone = "America/New_York"
+    holdout_start: Date | None = None
+    """Decisions made on or after this date are `holdout`; the rest are `train`."""
+    require_skill: Flag = False
+    skill_horizon: Horizon = 5
+    """How many sessions the skill test holds each lot."""
+    alpha: Annotated[Positive, Field(lt=1)] = Decimal("0.05")
+    attempts: Annotated[Count, Field(gt=0)] = 1
+    """How many agents this one's owner has tried."""
+    max_bet: Annotated[Count, AfterValidator(_power_of_two)] = 32
+    """The test is valid while no day's edge is below -1 / `max_bet`, or edges are symmetric."""
+    skill_ttl: Seconds = Decimal(30 * 86400)
+    bar_grace: Seconds = Decimal(60)
+    """How long the newest session may lack a needed bar before skill falls back."""
+
     def metric_for(self, claimed_name: str) -> str:
         return self.aliases.get(claimed_name, claimed_name)
 
@@ -141,6 +191,9 @@ class Rules(_AsWritten):
         for name in self.required:
             if kind_of(self.metric_for(name)) is None:
                 return f"required names {name}, which fillgate does not compute"
+            metric = self.metric_for(name)
+            if is_skill_metric(metric) and int(metric.rpartition("_")[2]) not in self.horizons:
+                return f"required names {name}, whose horizon is not in horizons"
             if name in self.ignore:
                 return f"{name} is both required and ignored"
         return None

@@ -1,8 +1,41 @@
 """`fillgate skill`."""
 
-from fillgate.errors import FillgateError
+from typing import Annotated
+
+import typer
+
+from fillgate.cli.files import reads_files
+from fillgate.cli.options import JsonOption, PolicyOption
+from fillgate.offline.decisions import read_calls, read_market
+from fillgate.offline.skill_report import as_text, skill_report
+from fillgate.policies import load_policy
+from fillgate.venues import ReadOptions
+from fillgate_schemas import wire
 
 
-def skill() -> None:
+@reads_files
+def skill(
+    decisions: Annotated[str, typer.Argument(help="CSV or JSON Lines; - for stdin.")],
+    bars: Annotated[
+        str | None, typer.Argument(help="Daily bars, likewise. Without them, only count.")
+    ] = None,
+    policy_file: PolicyOption = None,
+    seed: Annotated[int, typer.Option(help="Seeds the bootstrap intervals.")] = 0,
+    as_json: JsonOption = False,
+    *,
+    reading: ReadOptions,
+) -> None:
     """Score decisions against an agent that always says BUY."""
-    raise FillgateError("decisions are not scored")
+    policy = load_policy(policy_file)
+    calls, notes = read_calls(decisions, reading)
+    market = read_market(bars, reading) if bars else None
+    for note in notes:
+        typer.echo(note, err=True)
+    reports = [
+        skill_report(agent, calls[agent], market, policy.rules_for(agent), seed)
+        for agent in sorted(calls)
+    ]
+    if as_json:
+        typer.echo("\n".join(wire.encode_document(report).decode() for report in reports))
+    else:
+        typer.echo("\n\n".join(map(as_text, reports)))

@@ -106,6 +106,7 @@ _SUMMARIES: dict[str, Callable[[Fields], str]] = {
     "unjudged": lambda f: f"{f['cause']}: {len(f['offsets'])} from offset {f['offsets'][0]}",
     "fault": "{topic} partition {partition} offset {offset}: {cause}".format_map,
     "policy": lambda f: f"set by {f['by']}: {f['why']}" if f["by"] else "the defaults",
+    "skill": lambda f: "{state}: e-value {e_value} against {threshold}".format_map(f["skill"]),
     "outage": "no heartbeat from {since} to {until}".format_map,
     "safety": lambda f: (
         ("allowed: " if f["allowed"] else "") + ("; ".join(f["findings"]) or "safe")

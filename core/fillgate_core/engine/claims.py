@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from fillgate_core.engine.partition import Agent, Partition, agent_named_by, receipt
+from fillgate_core.engine.skill import admit_decision
 from fillgate_core.engine.state import Allowance, FiledClaim
 from fillgate_core.pages import ClaimDay, page_or_new
 from fillgate_core.reconcile import Claimed
@@ -19,6 +20,7 @@ from fillgate_schemas.wire import Document, Problem
 
 ENTRIES_PER_CLAIM = 1000
 """A claim about a window counts as one claim more for each this many entries in it."""
+_ENTRIES_PER_CALL = 10  # about what scoring one costs
 MAX_WAITING = 2000
 MAX_WAITING_FOR_STRANGER = 16
 _MAX_LISTED = 500  # keeps an `unjudged` record far below any broker's size limit
@@ -71,9 +73,8 @@ class Intake:
             return
         message = parse_claim(document)
         if isinstance(message, Decision):
-            partition.audit_fault(
-                Topic.CLAIMS, record.offset, name, "unreadable", "decisions are not scored"
-            )
+            if cause := admit_decision(partition, agent, record, message):
+                self._refuse(record, name, cause, {"claim_id": message.id})
         elif isinstance(message, Problem) and not _is_meant_as_claim(document):
             partition.audit_fault(Topic.CLAIMS, record.offset, name, "unreadable", str(message))
         else:
@@ -93,6 +94,11 @@ class Intake:
             return
         if claim.since is not None and claim.flaw is None:
             entries = agent.history.size_between(claim.since, claim.as_of)
+            if agent.state.skill is not None:
+                calls = agent.state.skill.track.calls_by_day.items()
+                entries += _ENTRIES_PER_CALL * sum(
+                    n for day, n in calls if day >= claim.since // DAY
+                )
             agent.state.allowance.spent += entries // ENTRIES_PER_CLAIM
         agent.state.waiting.append(claim)
         partition.waiting[agent.name] = agent

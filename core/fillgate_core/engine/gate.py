@@ -6,11 +6,12 @@ from itertools import islice
 
 from fillgate_core.engine.feeds import needed_watermarks
 from fillgate_core.engine.partition import NEVER, Agent, Partition
+from fillgate_core.engine.skill import work_out_skill
 from fillgate_core.engine.state import EVERYONE, JudgedClaim
 from fillgate_core.scorecard import Missing, figures, max_drawdown, scorecard, spell, unrealized_pnl
 from fillgate_core.wording import mismatch_cause
 from fillgate_schemas.audit import GateRecord
-from fillgate_schemas.gates import Reason
+from fillgate_schemas.gates import Reason, SkillState
 from fillgate_schemas.policy import nanoseconds
 from fillgate_schemas.times import format_time
 from fillgate_schemas.topics import Topic
@@ -22,18 +23,23 @@ Finding = tuple[Reason, str]
 
 
 def work_out_gate(partition: Partition, agent: Agent) -> None:
-    """Drafts a gate event if the state, the reasons or the lease have changed."""
+    """Drafts a gate event if the reasons, the lease or the state of skill have changed."""
     state, standing = agent.state, agent.state.standing
     agent.wake_at = NEVER
     causes: dict[Reason, list[str]] = {}
     for check in _CHECKS:
         for reason, cause in check(partition, agent):
             causes.setdefault(reason, []).append(cause)
+    skill = work_out_skill(partition, agent)
+    skill_state = skill.state if skill else None
+    if agent.rules.require_skill and skill_state is not SkillState.ESTABLISHED:
+        causes[Reason.NO_EDGE] = [f"{skill.state}: {skill.cause}" if skill else "no decisions"]
     reasons = [reason for reason in Reason if reason in causes] if causes else []
     valid_until = standing.claim.as_of + agent.claim_ttl if standing and not reasons else None
-    if state.events and (reasons, valid_until) == (state.reasons, state.valid_until):
+    now = (reasons, valid_until, skill_state)
+    if state.events and now == (state.reasons, state.valid_until, state.skill_state):
         return
-    state.reasons, state.valid_until = reasons, valid_until
+    state.reasons, state.valid_until, state.skill_state = now
     card = scorecard(agent.history.head(), agent.rules, partition.marks.latest, partition.tick.at)
     partition.audit(
         GateRecord,
@@ -45,6 +51,7 @@ def work_out_gate(partition: Partition, agent: Agent) -> None:
         claim_id=standing.claim.claim_id if standing else None,
         completeness=standing.completeness if standing else None,
         scorecard=figures(card),
+        skill=skill,
         details={reason.value: _summary(causes[reason]) for reason in reasons},
     )
     state.events += 1
@@ -67,7 +74,7 @@ def _claims(partition: Partition, agent: Agent) -> Iterator[Finding]:
             yield reason, _name(judged)
     for reason, offset in state.older_failures.items():
         yield reason, f"the claim at offset {offset}"
-    if standing is not None and _is_past(partition, agent, standing.claim.as_of + agent.claim_ttl):
+    if standing is not None and partition.is_past(agent, standing.claim.as_of + agent.claim_ttl):
         yield Reason.STALE_CLAIM, f"{_name(standing)} is as of {format_time(standing.claim.as_of)}"
 
 
@@ -92,7 +99,7 @@ def _feeds(partition: Partition, agent: Agent) -> Iterator[Finding]:
     for source, watermark in needed.items():
         if watermark < 0:
             yield Reason.STALE_FEED, f"{source} has sent no watermark"
-        elif _is_past(partition, agent, watermark + agent.max_feed_silence + 1):
+        elif partition.is_past(agent, watermark + agent.max_feed_silence + 1):
             yield Reason.STALE_FEED, f"{source} is silent since {format_time(watermark)}"
 
 
@@ -106,7 +113,7 @@ def _limits(partition: Partition, agent: Agent) -> Iterator[Finding]:
         yield from _limit("unrealized loss", loss, rules.max_unrealized_loss)
         for _, symbol in ledger.positions:
             if quote := marks.latest(symbol):
-                _is_past(partition, agent, quote[0] + nanoseconds(rules.max_mark_age) + 1)
+                partition.is_past(agent, quote[0] + nanoseconds(rules.max_mark_age) + 1)
 
 
 def _operators(partition: Partition, agent: Agent) -> Iterator[Finding]:
@@ -125,15 +132,6 @@ _CHECKS: tuple[Callable[[Partition, Agent], Iterator[Finding]], ...] = (
     _limits,
     _operators,
 )
-
-
-def _is_past(partition: Partition, agent: Agent, deadline: int) -> bool:
-    """Whether the deadline has come. If not, the gate is worked out again when it does."""
-    if partition.tick.at >= deadline:
-        return True
-    agent.wake_at = min(agent.wake_at, deadline)
-    partition.next_wake = min(partition.next_wake, deadline)
-    return False
 
 
 def _limit(name: str, value: Decimal | Missing, limit: Decimal) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fillgate_core.bars import Bars
 from fillgate_core.engine.chain import Draft, Tick
 from fillgate_core.engine.state import EVERYONE, AgentState, EngineState, JudgedClaim
 from fillgate_core.history import History
@@ -9,6 +10,7 @@ from fillgate_core.ledger.definitions import Definitions
 from fillgate_core.marks import Marks
 from fillgate_core.pages import Pages
 from fillgate_core.records import Record, partition_for
+from fillgate_core.track import Track, TrackState
 from fillgate_schemas import wire
 from fillgate_schemas.audit import FaultCode, FaultRecord, Link
 from fillgate_schemas.policy import Policy, Rules, nanoseconds
@@ -53,6 +55,7 @@ class Partition:
         self.state = state
         self.policy = Policy.model_validate(wire.JSON_DECODER.decode(state.policy.decode()))
         self.marks = Marks(pages, state.marks)
+        self.bars = Bars(pages, state.bar_days)
         self.agents = {
             name: Agent(name, agent, self.policy.rules_for(name), pages)
             for name, agent in state.agents.items()
@@ -69,7 +72,9 @@ class Partition:
         """The agents whose gates must be worked out again."""
         self.must_record = False
         self.policy_changed = False
-        self.earliest_mark = NEVER
+        self.earliest_price = NEVER
+        """The earliest time from which this step's marks and bars bear on a scorecard."""
+        self.bars.let_go()
 
     def owns(self, name: str) -> bool:
         return partition_for(name, self.count) == self.number
@@ -89,6 +94,18 @@ class Partition:
             self.touched.update(self.agents)
         elif self.owns(name):
             self.touch(name)
+
+    def track(self, agent: Agent) -> Track:
+        state = agent.state.skill.track if agent.state.skill else TrackState()
+        return Track(agent.name, state, agent.rules, self.pages, self.bars.market())
+
+    def is_past(self, agent: Agent, deadline: int) -> bool:
+        """Whether the deadline has come. If not, the gate is worked out again when it does."""
+        if self.tick.at >= deadline:
+            return True
+        agent.wake_at = min(agent.wake_at, deadline)
+        self.next_wake = min(self.next_wake, deadline)
+        return False
 
     def is_stranger(self, name: str) -> bool:
         """Whether nobody but the sender of a claim has vouched for this name."""

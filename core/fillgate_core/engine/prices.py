@@ -1,9 +1,11 @@
 """The second stage of a step: market data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date, time
 
 from fillgate_core.engine.partition import NEVER, Partition, receipt
 from fillgate_core.records import Record
+from fillgate_core.skill.market import Hours
 from fillgate_schemas import wire
 from fillgate_schemas.audit import FaultCode
 from fillgate_schemas.policy import nanoseconds
@@ -12,9 +14,13 @@ from fillgate_schemas.times import format_time
 from fillgate_schemas.topics import Topic
 from fillgate_schemas.wire import Problem
 
+_DATE_LINE = Hours(time(), time(), "Etc/GMT-14")
+"""Where each date begins first. No market can have a bar for a later one."""
+
 
 def apply_prices(partition: Partition, records: Sequence[Record]) -> None:
     max_skew = nanoseconds(partition.policy.default_rules.max_skew)
+    first_bars: dict[str, date] = {}
     for record in records:
         document = wire.decode(record.value)
         price = document if isinstance(document, Problem) else parse_price(document)
@@ -26,12 +32,35 @@ def apply_prices(partition: Partition, records: Sequence[Record]) -> None:
                 _fault(partition, record, "in_the_future", cause)
             else:
                 partition.marks.add(price.symbol, price.ts.ns, price.price)
-                partition.earliest_mark = min(partition.earliest_mark, price.ts.ns)
-    if partition.earliest_mark != NEVER:
-        for name, agent in partition.agents.items():
-            late = partition.earliest_mark <= agent.latest_judged_as_of()
-            if late or agent.rules.max_unrealized_loss is not None:
-                partition.touch(name)
+                partition.earliest_price = min(partition.earliest_price, price.ts.ns)
+        elif price.date > _DATE_LINE.date_at(receipt(record)):
+            _fault(partition, record, "in_the_future", f"date {price.date} is in the future")
+        else:
+            partition.bars.add(price)
+            first_bars[price.symbol] = min(price.date, first_bars.get(price.symbol, date.max))
+    if partition.earliest_price != NEVER:
+        _touch_marked(partition)
+    if first_bars:
+        _rescore(partition, first_bars)
+
+
+def _touch_marked(partition: Partition) -> None:
+    for name, agent in partition.agents.items():
+        late = partition.earliest_price <= agent.latest_judged_as_of()
+        if late or agent.rules.max_unrealized_loss is not None:
+            partition.touch(name)
+
+
+def _rescore(partition: Partition, first_bars: Mapping[str, date]) -> None:
+    for name, agent in partition.agents.items():
+        if agent.state.skill is None:
+            continue
+        track = partition.track(agent)
+        if days := [day for symbol, day in first_bars.items() if track.follows(symbol)]:
+            track.rescore_from(min(days))
+            partition.earliest_price = min(partition.earliest_price, track.hours.closes(min(days)))
+            partition.must_record = True
+            partition.touch(name)
 
 
 def _fault(partition: Partition, record: Record, code: FaultCode, cause: str) -> None:

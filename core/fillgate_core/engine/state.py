@@ -1,13 +1,16 @@
 """All that an engine remembers, besides its pages. Plain data, so that it can be snapshotted."""
 
+from datetime import date
+
 from msgspec import Struct, field
 
 from fillgate_core.entries import Bust
 from fillgate_core.history import HistoryState
 from fillgate_core.marks import MarksState
 from fillgate_core.reconcile import Claimed
+from fillgate_core.track import TrackState
 from fillgate_schemas.audit import FIRST_PREV, Verdict
-from fillgate_schemas.gates import Completeness, Reason
+from fillgate_schemas.gates import Completeness, Reason, SkillState
 from fillgate_schemas.topics import INPUTS, Topic
 
 EVERYONE = ""
@@ -50,6 +53,14 @@ class Allowance(Struct):
     spent: int = 0
 
 
+class SkillTracking(Struct):
+    track: TrackState = field(default_factory=TrackState)
+    awaited: tuple[date, int] | None = None
+    """The newest session to have lacked a bar, and when that was first seen."""
+    reported: str = ""
+    """The status in the last `skill` audit record."""
+
+
 class AgentState(Struct):
     history: HistoryState = field(default_factory=HistoryState)
     sources: dict[str, None] = {}
@@ -66,10 +77,12 @@ class AgentState(Struct):
     older_failures: dict[Reason, int] = {}
     """The reasons of earlier such claims, each with the last offset at which it arose."""
     latch: Latch | None = None
+    skill: SkillTracking | None = None
 
     events: int = 0
     reasons: list[Reason] = []
     valid_until: int | None = None
+    skill_state: SkillState | None = None
     last_event: bytes = b""
 
 
@@ -100,6 +113,7 @@ class EngineState(Struct):
     agents: dict[str, AgentState] = {}
     marks: MarksState = field(default_factory=MarksState)
     sources: dict[str, Source] = {}
+    bar_days: list[date] = []
     pending_busts: list[PendingBust] = []
     repeats: int = 0
 

@@ -7,12 +7,13 @@ from fillgate_core.engine.claims import audit_unjudged
 from fillgate_core.engine.feeds import completeness
 from fillgate_core.engine.gate import work_out_gate
 from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.skill import skill_figures
 from fillgate_core.engine.state import FiledClaim, JudgedClaim, Latch
 from fillgate_core.reconcile import Comparison, compare
 from fillgate_core.scorecard import figure, scorecard
 from fillgate_schemas.audit import MetricVerdict, Verdict, VerdictRecord
 from fillgate_schemas.gates import Completeness, Reason
-from fillgate_schemas.metrics import Kind, kind_of
+from fillgate_schemas.metrics import Kind, is_skill_metric, kind_of
 
 MAX_RESTATABLE_FAILURES = 8
 _REASONS = {Verdict.DIVERGENT: Reason.DIVERGENT, Verdict.UNSUPPORTED: Reason.UNSUPPORTED}
@@ -50,8 +51,8 @@ def expire_claims(partition: Partition) -> None:
 
 
 def restate(partition: Partition, agent: Agent) -> None:
-    """Judges again the claims that new evidence, marks or policy could bear on."""
-    changed = min(agent.history.take_earliest_change(), partition.earliest_mark)
+    """Judges again the claims that new evidence, prices or policy could bear on."""
+    changed = min(agent.history.take_earliest_change(), partition.earliest_price)
     state = agent.state
     if state.standing is None and not state.failed:
         return
@@ -133,6 +134,8 @@ def _compare(partition: Partition, agent: Agent, claim: FiledClaim) -> list[Comp
         lambda symbol: partition.marks.last_by(symbol, claim.as_of),
         claim.as_of,
     )
+    if any(map(is_skill_metric, claim.claimed.metrics(agent.rules))):
+        card |= skill_figures(partition, agent, claim.as_of, claim.since)
     return compare(claim.claimed, card, agent.rules)
 
 

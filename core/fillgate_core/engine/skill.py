@@ -1,0 +1,68 @@
+"""Decisions in the stream: admitting them, and reporting where the skill test stands."""
+
+from fillgate_core.engine.partition import Agent, Partition, receipt
+from fillgate_core.engine.state import SkillTracking
+from fillgate_core.records import Record
+from fillgate_core.scorecard import Missing, Scorecard
+from fillgate_core.skill.betting import lapses_at, skill_status
+from fillgate_core.skill.rows import Call
+from fillgate_schemas.audit import SkillRecord, UnjudgedCause
+from fillgate_schemas.claims import Decision
+from fillgate_schemas.gates import Skill, SkillState
+from fillgate_schemas.policy import nanoseconds
+from fillgate_schemas.times import DAY, format_time
+from fillgate_schemas.topics import Topic
+
+FURTHEST_AHEAD = 30 * DAY
+MAX_SYMBOLS = 10_000
+MAX_SYMBOLS_FOR_STRANGER = 100
+
+
+def admit_decision(
+    partition: Partition, agent: Agent, record: Record, decision: Decision
+) -> UnjudgedCause | None:
+    """Returns why it will not be scored, if that is still to be audited."""
+    received = receipt(record)
+    time = max(decision.ts.ns, received) if decision.ts else received
+    if time > received + FURTHEST_AHEAD:
+        cause = f"ts {format_time(time)} is over {FURTHEST_AHEAD // DAY} days ahead"
+        partition.audit_fault(Topic.CLAIMS, record.offset, agent.name, "in_the_future", cause)
+        return None
+    tracking = agent.state.skill = agent.state.skill or SkillTracking()
+    called = tracking.track.first_calls
+    limit = MAX_SYMBOLS_FOR_STRANGER if partition.is_stranger(agent.name) else MAX_SYMBOLS
+    if decision.symbol not in called and len(called) >= limit:
+        return "too_many_symbols"
+    call = Call(time, decision.symbol, decision.action, decision.confidence, decision.dense)
+    track = partition.track(agent)
+    if track.has_rival(call):
+        return "repeat"
+    track.add(call)
+    return None
+
+
+def skill_figures(partition: Partition, agent: Agent, as_of: int, since: int | None) -> Scorecard:
+    card = partition.track(agent).scorecard(as_of, since)
+    return {name: Missing.UNDEFINED if value is None else value for name, value in card.items()}
+
+
+def work_out_skill(partition: Partition, agent: Agent) -> Skill | None:
+    """Audits the test's state if it has moved. None for an agent that sends no decisions."""
+    tracking = agent.state.skill
+    if tracking is None:
+        return None
+    track, now = partition.track(agent), partition.tick.at
+    reading = track.reading()
+    if reading.missing and reading.missing[1] == reading.day:
+        # A session's bars come one by one, and that alone must not shut a gate every day.
+        if tracking.awaited is None or tracking.awaited[0] != reading.day:
+            tracking.awaited, partition.must_record = (reading.missing[1], now), True
+        if not partition.is_past(agent, tracking.awaited[1] + nanoseconds(agent.rules.bar_grace)):
+            reading = track.reading(sessions_back=1)
+    status = skill_status(reading, agent.rules, now)
+    if status.state is SkillState.ESTABLISHED:
+        partition.is_past(agent, lapses_at(reading, agent.rules))
+    if (summary := status.model_dump_json()) != tracking.reported:
+        tracking.reported = summary
+        partition.audit(SkillRecord, agent=agent.name, skill=status)
+    return status

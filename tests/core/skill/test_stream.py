@@ -1,0 +1,216 @@
+from datetime import timedelta
+from decimal import Decimal
+from random import Random
+
+import msgspec
+import pytest
+
+from fillgate_core import skill
+from fillgate_core.engine import Engine
+from fillgate_core.engine.state import EngineState
+from fillgate_core.pages import Page
+from fillgate_core.skill import Call, Market
+from fillgate_schemas.times import MINUTE, SECOND, format_time
+from tests.support.engine import card, opened
+from tests.support.markets import HOURS, bar, random_bars, rules, weekdays
+
+DAYS = weekdays(14)
+YEAR = 365 * 86400
+
+
+def go_to(rig, at):
+    return rig.step((at - rig.now) // SECOND)
+
+
+def decide(rig, symbol, action, **fields):
+    return rig.send(
+        "claims", {"type": "decision", "agent": "a", "symbol": symbol, "action": action, **fields}
+    )
+
+
+def publish(rig, *bars):
+    rig.send("prices", *(b.model_dump(mode="json") for b in bars))
+
+
+def diverging(day):
+    return [bar(s, day, 100, close) for s, close in (("UP", 103), ("DOWN", 97), ("SPY", 100))]
+
+
+def trade(rig, days, down="SELL"):
+    for day in days:
+        decide(rig, "UP", "BUY")
+        decide(rig, "DOWN", down)
+        go_to(rig, HOURS.closes(day) + MINUTE)
+        publish(rig, *diverging(day))
+        rig.step()
+
+
+def verdicts(rig, **claimed):
+    rig.claim(card(10, **claimed))
+    rig.step()
+    metrics = rig.records("verdict")[-1]["metrics"]
+    return {m["name"]: m["verdict"] for m in metrics if m["name"] in claimed}
+
+
+def gated(**keys):
+    rig = opened(claim_ttl=YEAR)
+    rig.policy(claim_ttl=YEAR, require_skill=True, skill_horizon=1, **keys)
+    return rig
+
+
+def restart(rig):
+    """Replaces the engine with one rebuilt from bytes, as a snapshot holds them."""
+    pack, unpack = msgspec.msgpack.encode, msgspec.msgpack.decode
+    pages = {key: unpack(pack(page), type=Page) for key, page in rig.engine.partition.pages.items()}
+    rig.engine = Engine(0, 1, pages, unpack(pack(rig.engine.state), type=EngineState))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_stream_equals_the_offline_functions(seed):
+    random, days = Random(seed), weekdays(30)
+    keys = {"horizons": [1, 3, 7], "skill_horizon": random.choice([1, 4])}
+    rig = opened(claim_ttl=YEAR, bar_grace=0, **keys)
+    bars = random_bars(random, ["A", "B", "C", "SPY"], days)
+    due = [
+        (HOURS.closes(b.date) + random.choice([1, 1, 1, 2000, 9000]) * MINUTE, b)
+        for b in bars
+        if seed % 3 or random.random() > 0.03
+    ]
+    for at, old in random.sample(due, 5):
+        due.append((at + 5000 * MINUTE, bar(old.symbol, old.date, old.open, old.close + 1)))
+    span = range(rig.now, HOURS.closes(days[-1]), SECOND)
+    due += [(random.choice(span), None) for _ in range(120)]
+    calls, published = [], []
+    for at, new_bar in sorted(due, key=lambda item: item[0]):
+        if random.random() < 0.6:
+            rig.step()
+        rig.now = at
+        if new_bar:
+            publish(rig, new_bar)
+            published.append(new_bar)
+        else:
+            symbol, action = (
+                random.choice(["A", "B", "C", "SPY"]),
+                random.choice(["BUY", "SELL", "HOLD"]),
+            )
+            decide(rig, symbol, action, ts=format_time(at - random.randrange(10**15)))
+            calls.append(Call(at, symbol, action))
+        if random.random() < 0.02:
+            rig.step(record=True)
+            restart(rig)
+    rig.step()
+
+    market, terms = Market.of(published), rules(**keys)
+    since = random.choice([None, HOURS.opens(days[9]) + MINUTE])
+    rows = skill.score_rows(calls, market, terms)
+    expected = skill.skill_scorecard([r for r in rows if r.time > (since or 0)], terms)
+    rig.claim(card(10, **dict.fromkeys(expected)), since=since and format_time(since))
+    rig.step()
+    recomputed = {m["name"]: m["recomputed"] for m in rig.records("verdict")[-1]["metrics"]}
+    assert {n: recomputed[n] and Decimal(recomputed[n]) for n in expected} == expected
+    assert expected["edge_a_3"]
+    status = skill.skill_status(skill.skill_test(calls, market, terms)[-1], terms, rig.now)
+    assert rig.records("skill")[-1]["skill"] == status.model_dump(mode="json")
+
+
+def test_claimed_measures_get_verdicts_with_their_own_tolerance():
+    rig = opened(claim_ttl=YEAR)
+    trade(rig, DAYS[:2])
+    assert verdicts(rig, edge_a_1="0.0301", hit_rate_1=1, edge_a_5=None) == dict.fromkeys(
+        ["edge_a_1", "hit_rate_1", "edge_a_5"], "MATCH"
+    )
+    assert verdicts(rig, edge_a_1="0.0302") == {"edge_a_1": "DIVERGENT"}
+    assert set(verdicts(rig, edge_a_5=0, edge_a_2=None).values()) == {"UNSUPPORTED"}
+
+
+def test_any_number_for_a_degenerate_edge_is_unsupported():
+    rig = opened(claim_ttl=YEAR)
+    trade(rig, DAYS[:2], down="BUY")
+    assert verdicts(rig, edge_a_1=0) == {"edge_a_1": "UNSUPPORTED"}
+    assert verdicts(rig, edge_a_1=None) == {"edge_a_1": "MATCH"}
+    assert rig.gate()["skill"]["state"] == "UNTESTABLE"
+    assert rig.reasons() == []
+
+
+def test_a_backdated_decision_gains_nothing():
+    rig = opened(claim_ttl=YEAR)
+    go_to(rig, HOURS.closes(DAYS[0]))
+    publish(rig, *diverging(DAYS[0]))
+    decide(rig, "UP", "BUY", ts=format_time(HOURS.opens(DAYS[0]) - MINUTE))
+    go_to(rig, HOURS.closes(DAYS[1]))
+    publish(rig, bar("UP", DAYS[1], 100, 99))
+    assert verdicts(rig, signed_return_1="-0.01") == {"signed_return_1": "MATCH"}
+
+
+def test_a_second_decision_for_the_same_open_is_audited_and_ignored():
+    rig = opened(claim_ttl=YEAR)
+    decide(rig, "UP", "SELL", ts=format_time(HOURS.opens(DAYS[0]) - MINUTE))
+    offset = decide(
+        rig, "UP", "BUY", id="second", ts=format_time(HOURS.opens(DAYS[0]) - 2 * MINUTE)
+    )
+    go_to(rig, HOURS.closes(DAYS[0]))
+    [unjudged] = rig.records("unjudged")
+    assert (unjudged["cause"], unjudged["offsets"]) == ("repeat", [offset])
+    publish(rig, *diverging(DAYS[0]))
+    assert verdicts(rig, hit_rate_1=0) == {"hit_rate_1": "MATCH"}
+
+
+def test_a_corrected_bar_restates_and_a_new_session_does_not():
+    rig = opened(claim_ttl=YEAR)
+    trade(rig, DAYS[:1])
+    verdicts(rig, edge_a_1="0.03")
+    decide(rig, "DOWN", "BUY")
+    go_to(rig, HOURS.closes(DAYS[1]))
+    publish(rig, *diverging(DAYS[1]))
+    assert rig.reasons() == []
+    publish(rig, bar("DOWN", DAYS[0], 100, 101))
+    assert rig.reasons() == ["RESTATED"]
+
+
+def test_require_skill_blocks_until_it_is_established_and_again_when_it_lapses():
+    rig = gated()
+    assert (rig.reasons(), rig.gate()["skill"]) == (["NO_EDGE"], None)
+    trade(rig, DAYS[:3])
+    assert (rig.reasons(), rig.gate()["skill"]["state"]) == (["NO_EDGE"], "ACCRUING")
+    trade(rig, DAYS[3:12])
+    assert (rig.reasons(), rig.gate()["skill"]["state"]) == ([], "ESTABLISHED")
+    assert rig.reasons(after=29 * 86400) == []
+    assert rig.reasons(after=86400) == ["NO_EDGE"]
+
+
+def test_bars_that_arrive_one_by_one_do_not_shut_the_gate_but_a_missing_one_does():
+    rig = gated()
+    trade(rig, DAYS[:12])
+    decide(rig, "DOWN", "SELL")
+    go_to(rig, HOURS.closes(DAYS[12]))
+    up, down, spy = diverging(DAYS[12])
+    publish(rig, spy)
+    assert rig.reasons() == []
+    publish(rig, up)
+    assert rig.reasons(after=59) == []
+    assert rig.reasons(after=1) == ["NO_EDGE"]
+    assert f"DOWN has no bar for {DAYS[12]}" in rig.gate()["details"]["NO_EDGE"]
+    publish(rig, down)
+    assert rig.reasons() == []
+
+
+def test_a_new_policy_scores_everything_again():
+    rig = gated()
+    trade(rig, DAYS[:12])
+    other = rig.records("skill")[-1]["skill"]
+    rig.policy(claim_ttl=YEAR, require_skill=True, skill_horizon=1, max_bet=2, horizons=[2])
+    assert rig.reasons() == ["NO_EDGE"]
+    assert Decimal(rig.gate()["skill"]["e_value"]) < Decimal(other["e_value"])
+    assert verdicts(rig, edge_a_2="0.03") == {"edge_a_2": "MATCH"}
+
+
+def test_a_future_bar_a_far_decision_and_a_strangers_symbols_are_refused():
+    rig = opened()
+    publish(rig, bar("UP", DAYS[0] + timedelta(1), 1, 2))
+    decide(rig, "UP", "BUY", ts="2027-01-01T00:00:00Z")
+    for n in range(101):
+        decide(rig, f"S{n}", "BUY", agent="stranger")
+    rig.step()
+    assert [fault["code"] for fault in rig.records("fault")] == ["in_the_future"] * 2
+    [refused] = rig.records("unjudged")
+    assert (refused["cause"], len(refused["offsets"])) == ("too_many_symbols", 1)
