@@ -188,8 +188,8 @@ def _one_trade_less(books: Books) -> Iterator[Attempt]:
 
 
 def _drawdown_without(realizations: list[Realization], trade: Trade) -> Decimal:
-    purse, left_out = Purse(), {id(part) for part in trade.parts}
+    purse = Purse()
     for part in realizations:
-        if id(part) not in left_out:
+        if not any(part is own for own in trade.parts):
             purse.realize(part.amount)
     return purse.drawdown

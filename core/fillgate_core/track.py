@@ -106,10 +106,9 @@ class Track:
 
     def _catch_up(self) -> None:
         state, rules = self._state, self._rules
-        terms = repr(
-            (rules.horizons, rules.skill_horizon, rules.benchmark, rules.max_bet)
-            + (*map(str, self.hours), rules.since.ns if rules.since else None)
-        )
+        since = rules.since.ns if rules.since else None
+        chosen = (*rules.horizons, rules.skill_horizon, rules.benchmark, rules.max_bet, since)
+        terms = " ".join(map(str, (*chosen, *self.hours)))
         if terms != state.terms:
             state.terms, state.stale_from = terms, date.min
         if state.stale_from is None:

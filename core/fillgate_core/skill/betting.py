@@ -47,7 +47,7 @@ class _Lot(NamedTuple):
     market_gain: Decimal
 
 
-class _NoBar(Exception):
+class _NoBarError(Exception):
     """Its arguments are the symbol and the date."""
 
 
@@ -76,7 +76,7 @@ def after_session(before: Reading, held: Sequence[Cohort], market: Market, rules
         return reading
     try:
         lots = _open_lots(held, market, rules)
-    except _NoBar as error:
+    except _NoBarError as error:
         return replace(reading, missing=(error.args[0], error.args[1]))
     if not lots:
         return reading
@@ -130,7 +130,7 @@ def _open_lots(held: Sequence[Cohort], market: Market, rules: Rules) -> list[_Lo
     today = held[-1]
     for call in today.stranded:
         if SIGN[call.action]:
-            raise _NoBar(call.symbol, Hours.of(rules).earliest_entry(call.time))
+            raise _NoBarError(call.symbol, Hours.of(rules).earliest_entry(call.time))
 
     def gain(symbol: str, entry_day: date) -> Decimal:
         entry = _bar(market, symbol, entry_day).open
@@ -163,7 +163,7 @@ def _edges(lots: Sequence[_Lot]) -> tuple[Decimal, Decimal]:
 def _bar(market: Market, symbol: str, day: date) -> Prices:
     bar = market.on(day).get(symbol)
     if bar is None:
-        raise _NoBar(symbol, day)
+        raise _NoBarError(symbol, day)
     return bar
 
 

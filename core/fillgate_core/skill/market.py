@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -50,7 +51,7 @@ class Market:
         window = self._last_days_with(benchmark, day, BETA_SESSIONS + 1)
         pairs = [
             (own, market)
-            for after, before in zip(window, window[1:], strict=False)
+            for after, before in pairwise(window)
             if (own := self._change(symbol, before, after)) is not None
             and (market := self._change(benchmark, before, after)) is not None
         ]

@@ -229,7 +229,7 @@ def skill_scorecard(rows: Sequence[Row], rules: Rules) -> dict[str, Decimal | No
 
 
 def claim_names(totals: Mapping[int, Totals]) -> dict[str, Decimal | None]:
-    card = {}
+    card: dict[str, Decimal | None] = {}
     for horizon, total in totals.items():
         card |= {f"{name}_{horizon}": value for name, value in total.raw.claimable().items()}
     for horizon, total in totals.items():
