@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any
 
 from fillgate_core.arithmetic import exact
-from fillgate_core.scorecard import Value, spell
+from fillgate_core.scorecard import Missing, Value, spell
+from fillgate_schemas import wire
 
 _SHOWN_PLACES = 8
 
@@ -28,6 +30,21 @@ def shown(value: Value | None) -> str:
     if isinstance(value, Decimal):
         return "unknown" if value.is_nan() else spell(round(value, _SHOWN_PLACES))
     return spell(value)
+
+
+def json_line(result: dict[str, Any]) -> str:
+    """With decimals as strings, and null for a missing figure."""
+    return wire.encode_document(_plain(result)).decode()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Missing):
+        return None
+    return spell(value) if isinstance(value, Decimal) else value
 
 
 def _escaped(character: str) -> str:

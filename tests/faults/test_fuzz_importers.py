@@ -10,6 +10,8 @@ from tests.support.exports import BINANCE_SPOT, fix, flex, read
 
 SAMPLES = {
     "json": '{"events": [{"agent": "a", "ts": 1780000000, "type": "close", "pnl": 1.5}]}\n[{}]',
+    "ccxt": '[{"id": "1", "timestamp": 1780000000000, "symbol": "BTC/USD:BTC", "side": "buy", '
+    '"amount": 2, "price": 50000, "cost": 0.004, "fees": [{"cost": 0.1, "currency": "BNB"}]}]',
     "csv": BINANCE_SPOT,
     "fix": fix({15: "USD", 12: 1, 13: 1, 137: 2, 138: "GBP", 75: "20260304", 95: 1, 96: "x"})
     + fix({150: "G", 17: "E2", 19: "E1"}),

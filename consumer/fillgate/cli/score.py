@@ -11,12 +11,11 @@ from fillgate.cli.options import JsonOption, PolicyOption
 from fillgate.errors import InputError
 from fillgate.offline.journals import journal_of, warnings_about
 from fillgate.policies import load_policy
-from fillgate.tables import shown, table
+from fillgate.tables import json_line, shown, table
 from fillgate.venues import Imported, ReadOptions, read_file
 from fillgate_core.arithmetic import ZERO, exact
 from fillgate_core.journal import Journal
-from fillgate_core.scorecard import Missing, pnl_by_currency, spell
-from fillgate_schemas import wire
+from fillgate_core.scorecard import Missing, pnl_by_currency
 
 
 @reads_files
@@ -41,7 +40,7 @@ def score(
         raise InputError(f"{file}: it holds no evidence")
     results = [_result(journal, agent, imported) for agent in sorted(journal.histories)]
     if as_json:
-        typer.echo("\n".join(wire.encode_document(_plain(r)).decode() for r in results))
+        typer.echo("\n".join(map(json_line, results)))
     else:
         typer.echo("\n\n".join(map(_table, results)))
 
@@ -72,14 +71,6 @@ def _against_venue(journal: Journal, agent: str, stated: dict[str, Decimal]) -> 
         difference = pnl if isinstance(pnl, Missing) else pnl - theirs
         compared[currency] = {"realized_pnl": theirs, "difference": difference}
     return compared
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, Missing):
-        return None
-    return spell(value) if isinstance(value, Decimal) else value
 
 
 def _table(result: dict[str, Any]) -> str:

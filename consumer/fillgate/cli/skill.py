@@ -9,8 +9,8 @@ from fillgate.cli.options import JsonOption, PolicyOption
 from fillgate.offline.decisions import read_calls, read_market
 from fillgate.offline.skill_report import as_text, skill_report
 from fillgate.policies import load_policy
+from fillgate.tables import json_line
 from fillgate.venues import ReadOptions
-from fillgate_schemas import wire
 
 
 @reads_files
@@ -36,6 +36,6 @@ def skill(
         for agent in sorted(calls)
     ]
     if as_json:
-        typer.echo("\n".join(wire.encode_document(report).decode() for report in reports))
+        typer.echo("\n".join(map(json_line, reports)))
     else:
         typer.echo("\n\n".join(map(as_text, reports)))

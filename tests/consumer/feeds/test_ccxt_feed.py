@@ -1,0 +1,94 @@
+import json
+import time
+
+import ccxt
+import pytest
+
+from fillgate_schemas.times import parse_moment
+from tests.support.cli import eventually, json_lines
+from tests.support.site import stop
+from tests.support.venue import serving
+
+HOUR = 3_600_000
+
+
+@pytest.fixture
+def venue():
+    with serving() as venue:
+        yield venue
+
+
+@pytest.fixture
+def site(file_site):
+    file_site("init")
+    file_site.env |= {"FILLGATE_CCXT_API_KEY": "the-key", "FILLGATE_CCXT_SECRET": "the-secret"}
+    return file_site
+
+
+def ago(hours):
+    return int(time.time() * 1000 - hours * HOUR)
+
+
+def feed(venue, *options, since=None):
+    # Every address that ccxt knows is replaced, so that no request can leave this machine.
+    urls = {name: f"{venue.url}/{name}" for name in ccxt.binanceusdm().urls["api"]}
+    config = {"urls": {"api": urls}, "rateLimit": 1, "options": {"fetchCurrencies": False}}
+    return [
+        *("feed", "ccxt", "binanceusdm", "--agent", "a", "--symbol", "BTC/USDT:USDT"),
+        *("--since", since or ago(2), "--lag", 0, "--config", json.dumps(config), *options),
+    ]
+
+
+def ids(site):
+    return sorted(int(fill["id"]) for fill in site.tail("fills", "fill"))
+
+
+def test_trades_fees_and_funding_reach_the_scorecard_exactly(site, venue):
+    venue.trade(ago(400), "BUY", "100.10000000000000001", fee="0.5")
+    venue.funding(ago(200), "-0.25")
+    venue.trade(ago(1), "SELL", "110", fee="0.5")
+    site(*feed(venue, "--once", since=ago(500)))
+    scored = site("score", "-", "--json", stdin=json_lines(*site.tail("fills")))
+    assert json.loads(scored.stdout)["scorecard"]["realized_pnl"] == "8.64999999999999999"
+    assert site.tail("fills")[-1]["type"] == "watermark"
+
+
+def test_paging_loses_no_ties(site, venue):
+    start = ago(1)
+    for offset in (0, 1, 1, 1, 2, 2, 3, 3, 3, 9):
+        venue.trade(start + offset, "BUY", "100")
+    site(*feed(venue, "--once", "--page-size", 4))
+    assert ids(site) == list(range(1, 11))
+
+
+def test_it_resumes_after_a_kill_without_a_gap_or_a_repeat(site, venue):
+    arguments = feed(venue, "--interval", 0.1)
+    venue.trade(ago(1), "BUY", "100")
+    process = site.start(*arguments)
+    eventually(lambda: site.tail("fills", "watermark"))
+    process.kill()
+    process.wait()
+    venue.trade(ago(0), "SELL", "101")
+    site(*arguments, "--once")
+    assert ids(site) == [1, 2]
+
+
+def test_no_watermark_passes_a_failed_poll(site, venue):
+    process = site.start(*feed(venue, "--interval", 0.1))
+    eventually(lambda: site.tail("fills", "watermark"))
+    venue.status = 429
+    failing_from, asked = time.time_ns(), len(venue.requests)
+    venue.trade(ago(0) + 1, "BUY", "100")
+    eventually(lambda: len(venue.requests) > asked + 1)
+    assert parse_moment(site.tail("fills", "watermark")[-1]["ts"]).ns <= failing_from
+    venue.status = 200
+    eventually(lambda: ids(site) == [1])
+    stop(process)
+    assert "the-secret" not in process.output.read_text()
+
+
+def test_a_refused_key_and_an_unknown_market_are_named(site, venue):
+    assert "no market" in site(*feed(venue, "--once", "--symbol", "X/Y"), expect=2).stderr
+    venue.status = 401
+    assert "fetch_my_trades failed" in site(*feed(venue, "--once"), expect=2).stderr
+    assert site.tail("fills") == []
