@@ -1,5 +1,6 @@
 """One account's trades and funding, through ccxt."""
 
+import asyncio
 import os
 import time
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from fillgate_schemas.wire import quote
 _DAY_MS = 86_400_000
 _DEFAULT_PAGE = 50  # for a venue that states no limit: too small costs calls, too large loses rows
 _FUNDING_PAGE = 100
+_PATIENCE_S = 300
 _CREDENTIALS = {
     "API_KEY": "apiKey",
     "SECRET": "secret",
@@ -35,6 +37,9 @@ class Exchange:
         self._secrets = _credentials()
         self._api = getattr(ccxt, name)({**config, **self._secrets, "enableRateLimit": True})
         self._api.number = str  # else ccxt rounds every amount to a float
+        # With that set, some venues give a request's cost as text too, on which the limiter hangs.
+        cost = self._api.calculate_rate_limiter_cost
+        self._api.calculate_rate_limiter_cost = lambda *request: float(cost(*request))
         self._symbols = list(dict.fromkeys(symbols))
         self._page_size = page_size
         self._limits: dict[str | None, dict[str, Any]] = {}
@@ -104,7 +109,7 @@ class Exchange:
 
     async def _call(self, method: str, *arguments: Any) -> Any:
         try:
-            return await getattr(self._api, method)(*arguments)
+            return await asyncio.wait_for(getattr(self._api, method)(*arguments), _PATIENCE_S)
         except Exception as error:  # a malformed answer can break ccxt's parser in any way
             cause = f"{self._api.id} {method} failed: {type(error).__name__}: {error}"
             for secret in self._secrets.values():

@@ -10,7 +10,7 @@ from tests.support.site import Site, closed, now
 
 
 def signed_history(site):
-    """Agent `a` is funded, and then restated by a late loss. Returns the key, and a time between."""
+    """Funds `a`, then restates it by a late loss. Returns the key, and a time in between."""
     key = site.directory / "gate.key"
     public = site("keygen", key).stdout.strip()
     site("init")
@@ -44,12 +44,12 @@ def test_a_kept_checkpoint_catches_a_shortened_log(file_site):
     kept = site.directory / "kept.json"
     kept.write_text(checkpoints[-1])
     site("replay", "--public-key", public, "--checkpoint", kept)
-    site.sql("DELETE FROM records WHERE topic = 'gates'")
-    site.sql(
-        "DELETE FROM records WHERE topic = 'audit' AND offset > ?",
-        json.loads(checkpoints[0])["seq"],
-    )
+    [beat, *_] = (n for n, r in enumerate(site.tail("gates")) if r.get("reasons") == ["RESTATED"])
+    site.sql("DELETE FROM records WHERE topic = 'gates' AND offset >= ?", beat)
+    [restated] = site.tail("audit", "restatement")
+    site.sql("DELETE FROM records WHERE topic = 'audit' AND offset >= ?", restated["seq"])
     site.sql("DELETE FROM records WHERE topic = 'fills' AND offset = 2")
+    site("replay", "--public-key", public)
     caught = site("replay", "--public-key", public, "--checkpoint", kept, expect=1)
     assert "checkpoint" in caught.stdout + caught.stderr
 
@@ -114,7 +114,7 @@ def reconcile(tmp_path, claimed, *options, expect):
     ("claimed", "cause"),
     [
         (card(10, -5, 20), "matches with fees = gross"),
-        (card(8, -7), "matches as of 2026-06-03T14:03:11"),
+        (card(8, -7), "matches as of 2026-06-03T14:04:11"),
         (card(8, 18), "matches without this one loss"),
     ],
 )

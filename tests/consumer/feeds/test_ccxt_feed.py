@@ -13,8 +13,9 @@ HOUR = 3_600_000
 
 
 @pytest.fixture
-def venue():
+def venue(tmp_path):
     with serving() as venue:
+        venue.config = tmp_path / "ccxt.json"
         yield venue
 
 
@@ -33,14 +34,15 @@ def feed(venue, *options, since=None):
     # Every address that ccxt knows is replaced, so that no request can leave this machine.
     urls = {name: f"{venue.url}/{name}" for name in ccxt.binanceusdm().urls["api"]}
     config = {"urls": {"api": urls}, "rateLimit": 1, "options": {"fetchCurrencies": False}}
+    venue.config.write_text(json.dumps(config))
     return [
         *("feed", "ccxt", "binanceusdm", "--agent", "a", "--symbol", "BTC/USDT:USDT"),
-        *("--since", since or ago(2), "--lag", 0, "--config", json.dumps(config), *options),
+        *("--since", since or ago(2), "--lag", 0, "--config", venue.config, *options),
     ]
 
 
 def ids(site):
-    return sorted(int(fill["id"]) for fill in site.tail("fills", "fill"))
+    return sorted(int(fill["id"]) for fill in site.tail("fills") if "side" in fill)
 
 
 def test_trades_fees_and_funding_reach_the_scorecard_exactly(site, venue):

@@ -88,7 +88,9 @@ def test_a_foreign_topic_is_gated_and_killing_its_feed_blocks(kafka_site, platfo
     site.await_reasons([])
     stop(feed)
     stop(gate)
-    assert sorted(int(fill["id"]) for fill in site.tail("fills", "fill")) == list(range(1, 50))
+    assert sorted(int(fill["id"]) for fill in site.tail("fills") if "side" in fill) == list(
+        range(1, 50)
+    )
     site("replay")
 
 
