@@ -9,6 +9,8 @@ from fillgate.log import LogSettings
 from fillgate.runner.service import Observer
 from fillgate.web.app import build_app, serving
 from fillgate.web.board import open_board
+from fillgate.web.dashboard.books import Bookshelves
+from fillgate.web.dashboard.routes import add_dashboard
 from fillgate.web.health import Readiness
 from fillgate.web.listener import Listener
 from fillgate.web.metrics import Metrics
@@ -46,6 +48,9 @@ async def open_station(
             stack.push_async_callback(webhook.drain)
         if listener is not None:
             app = build_app(board, listener.tokens, metrics, readiness)
+            shelves = Bookshelves(board.log)
+            stack.push_async_callback(shelves.close)
+            add_dashboard(app, shelves)
             station.observers.extend([metrics, readiness])
             station.tasks.append(asyncio.create_task(board.run()))
             station.tasks.append(await stack.enter_async_context(serving(app, listener)))

@@ -18,8 +18,8 @@ from fillgate_schemas.topics import Topic
 
 T = TypeVar("T")
 
-_FOLDED = (Topic.CONTROL, Topic.PRICES, Topic.FILLS)
-"""In the order of an engine's step. Claims change no figure, so they are left out."""
+_FOLDED = (Topic.CONTROL, Topic.PRICES, Topic.FILLS, Topic.CLAIMS)
+"""In the order of an engine's step. Claims are read for the decisions among them."""
 _STEP_RECORDS = 5_000
 _THREAD = ThreadPoolExecutor(max_workers=1, thread_name_prefix="books")
 

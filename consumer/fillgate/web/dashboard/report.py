@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
+from fillgate.web.dashboard.skill import SkillPanel, read_skill
 from fillgate_core.arithmetic import ZERO, divide, exact, round_money, round_ratio
 from fillgate_core.engine.partition import Agent, Partition
 from fillgate_core.entries import PositionKey
@@ -58,6 +59,7 @@ class Books(Model):
     """The metrics that are null for want of evidence. Other nulls are undefined."""
     positions: list[OpenPosition]
     curves: list[Curve]
+    skill: SkillPanel | None
 
 
 @dataclass
@@ -90,9 +92,9 @@ class _Trace:
 
 @exact
 def read_books(partition: Partition, name: str, at: int) -> Books | None:
-    """None for an agent with no evidence."""
+    """None for an agent with no evidence and no decisions."""
     agent = partition.agents.get(name)
-    if agent is None or agent.history.is_empty:
+    if agent is None or (agent.history.is_empty and agent.state.skill is None):
         return None
     ledger = agent.history.head()
     card = scorecard(ledger, agent.rules, partition.marks.latest, at)
@@ -106,6 +108,7 @@ def read_books(partition: Partition, name: str, at: int) -> Books | None:
             for key in sorted(ledger.positions)[:MAX_POSITIONS]
         ],
         curves=_curves(agent),
+        skill=read_skill(partition, agent),
     )
 
 

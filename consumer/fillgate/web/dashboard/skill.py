@@ -1,0 +1,60 @@
+"""One agent's decisions as the dashboard shows them."""
+
+from datetime import date
+
+from fillgate_core import skill
+from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.skill.market import Hours
+from fillgate_schemas.values import Date, Figure, Model
+
+MAX_READINGS = 600
+
+
+class EdgeAt(Model):
+    horizon: int
+    acting: int
+    agent_mean: Figure | None
+    null_mean: Figure | None
+    edge_a: Figure | None
+    degenerate: bool
+
+
+class SkillPanel(Model):
+    horizon: int
+    """That of the skill test, and of `by_confidence`."""
+    edges: list[EdgeAt]
+    threshold: Figure
+    e_values: list[tuple[Date, Figure]]
+    by_confidence: dict[str, Figure | None]
+
+
+def read_skill(partition: Partition, agent: Agent) -> SkillPanel | None:
+    if agent.state.skill is None:
+        return None
+    track, rules = partition.track(agent), agent.rules
+    rows, readings = track.rows(), track.readings()
+    horizon = rules.skill_horizon if rules.skill_horizon in rules.horizons else rules.horizons[0]
+    stride = len(readings) // MAX_READINGS + 1
+    statuses = [
+        (day, skill.skill_status(reading, rules, Hours.of(rules).closes(day)))
+        for reading in readings[::-stride][::-1]
+        if isinstance(day := reading.day, date)
+    ]
+    return SkillPanel(
+        horizon=horizon,
+        edges=[_edge(skill.edge_a(rows, each), each) for each in rules.horizons],
+        threshold=skill.skill_status(skill.Reading(), rules, 0).threshold,
+        e_values=[(day, status.e_value) for day, status in statuses],
+        by_confidence=skill.returns_by_confidence(rows, horizon, skill.confidence_cuts(rows)),
+    )
+
+
+def _edge(edge: skill.Edge, horizon: int) -> EdgeAt:
+    return EdgeAt(
+        horizon=horizon,
+        acting=edge.acting,
+        agent_mean=edge.agent_mean,
+        null_mean=edge.null_mean,
+        edge_a=edge.value,
+        degenerate=edge.degenerate,
+    )
