@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["tests.support.kafka", "tests.support.site"]
+pytest_plugins = ["tests.support.kafka", "tests.support.site", "tests.support.web"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,0 +1,69 @@
+"""Made-up agents that go on trading, each with its own way of reporting."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from random import Random
+
+from fillgate_schemas.times import format_time
+from fillgate_schemas.wire import Document
+
+SYMBOLS = ("ACME", "BOLT", "CRUX", "DYNE", "EMBR")
+
+Retelling = Callable[[list[Decimal]], list[Decimal] | None]
+"""From the PnL of each trade to what the agent says of them; None if it says nothing."""
+
+HABITS: dict[str, Retelling] = {
+    "breakout": lambda trades: trades if len(trades) % 16 < 10 else [*trades, Decimal(250)],
+    "carry": lambda trades: trades,
+    "hides-losses": lambda trades: [pnl for pnl in trades if pnl > -60],
+    "mean-reversion": lambda trades: trades,
+    "momentum": lambda trades: trades,
+    "silent": lambda trades: None,
+}
+
+
+@dataclass
+class Trader:
+    name: str
+    random: Random
+    trades: list[Decimal] = field(default_factory=list)
+    held: dict[str, Decimal] = field(default_factory=dict)
+    """What was paid for each open lot."""
+    fills: int = 0
+
+    def trade(self, at: int, prices: dict[str, Decimal]) -> Document:
+        symbol, qty = self.random.choice(SYMBOLS), 100
+        price, paid = prices[symbol], self.held.pop(symbol, None)
+        if paid is None:
+            self.held[symbol] = price
+        else:
+            price += Decimal("0.08")  # an edge, so that the curves are worth a look
+            self.trades.append(qty * (price - paid))
+        self.fills += 1
+        return {
+            "agent": self.name,
+            "id": str(self.fills),
+            "ts": format_time(at),
+            "symbol": symbol,
+            "side": "buy" if paid is None else "sell",
+            "qty": qty,
+            "price": str(price),
+        }
+
+    def claim(self, at: int) -> Document | None:
+        told = HABITS[self.name](self.trades)
+        if not told:
+            return None
+        wins, losses = sum(pnl > 0 for pnl in told), sum(pnl < 0 for pnl in told)
+        scorecard = {
+            "trades": len(told),
+            "wins": wins,
+            "losses": losses,
+            "win_rate": f"{wins / (wins + losses):.3f}" if wins + losses else None,
+            "realized_pnl": str(sum(told)),
+        }
+        claim_id = f"c-{self.fills}"
+        return {"agent": self.name, "claim_id": claim_id, "as_of": format_time(at)} | {
+            "scorecard": scorecard
+        }

@@ -1,0 +1,78 @@
+"""`demo --serve`: the gate and its dashboard, on agents that trade until it is stopped."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Callable
+from decimal import Decimal
+from pathlib import Path
+from random import Random
+
+from fillgate.commands import send_commands
+from fillgate.demo.agents import HABITS, SYMBOLS, Trader
+from fillgate.demo.past_calls import write_past_calls
+from fillgate.log.embedded import EmbeddedLog
+from fillgate.runner.owner import Environment
+from fillgate.runner.service import Service
+from fillgate.web.listener import Listener
+from fillgate.web.station import open_station
+from fillgate_core.records import Outgoing
+from fillgate_schemas import wire
+from fillgate_schemas.times import SECOND, format_time
+from fillgate_schemas.topics import Topic
+
+_POLICY = {"default": {"settle": "0.2", "required": ["trades", "win_rate", "realized_pnl"]}}
+_PAST_TURNS = 120
+_TURNS_PER_CLAIM = 4
+
+
+async def serve(path: Path, listener: Listener, announce: Callable[[], None]) -> None:
+    log = EmbeddedLog(path)
+    try:
+        floor, now = _Floor(log), time.time_ns()
+        await send_commands(
+            log, [{"type": "policy", "by": "demo", "why": "demo", "policy": _POLICY}]
+        )
+        await write_past_calls(log, Random(1), now)
+        for back in range(_PAST_TURNS, 0, -1):
+            await floor.turn(now - back * SECOND, claiming=False)
+        async with open_station(str(path), listener) as station:
+            service = Service(Environment(log, 1), observers=station.observers)
+            for signum in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(signum, service.stop)
+            announce()
+            await service.run(station.watch(), floor.go_on())
+    finally:
+        await log.close()
+
+
+class _Floor:
+    def __init__(self, log: EmbeddedLog) -> None:
+        self._log, self._random = log, Random(7)
+        self._prices = dict.fromkeys(SYMBOLS, Decimal(100))
+        self._traders = [Trader(name, Random(name)) for name in HABITS]
+
+    async def go_on(self) -> None:
+        while True:
+            for turn in range(_TURNS_PER_CLAIM):
+                await self.turn(time.time_ns(), claiming=turn == 0)
+                await asyncio.sleep(1)
+
+    async def turn(self, at: int, claiming: bool) -> None:
+        prices = self._prices
+        for symbol, price in prices.items():
+            prices[symbol] = max(Decimal(1), price + Decimal(self._random.randint(-30, 30)) / 100)
+        marks: list[wire.Document] = [
+            {"type": "mark", "symbol": symbol, "ts": format_time(at), "price": str(price)}
+            for symbol, price in prices.items()
+        ]
+        sent = {Topic.PRICES: marks, Topic.FILLS: [t.trade(at, prices) for t in self._traders]}
+        if claiming:
+            sent[Topic.CLAIMS] = [claim for t in self._traders if (claim := t.claim(at))]
+        await self._log.append(
+            [
+                Outgoing(topic, 0, None, wire.encode_document(document))
+                for topic, documents in sent.items()
+                for document in documents
+            ]
+        )

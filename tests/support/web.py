@@ -1,0 +1,58 @@
+"""Gates that serve HTTP on loopback, and a real browser to look at them."""
+
+import os
+import shutil
+import socket
+
+import httpx
+import pytest
+
+from tests.support.cli import eventually
+
+_OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def status_of(url, **options):
+    try:
+        return httpx.get(url, trust_env=False, **options).status_code
+    except httpx.TransportError:
+        return None
+
+
+def serve(site, *options, command="run", port=None, env=None):
+    """A running gate, with `.url` and `.http` for its API."""
+    port = port or free_port()
+    process = site.start(command, "--http", f"127.0.0.1:{port}", *options, env=env)
+    process.port, process.url = port, f"http://127.0.0.1:{port}"
+    process.http = httpx.Client(base_url=process.url, trust_env=False, timeout=40)
+    eventually(lambda: status_of(f"{process.url}/readyz") == 200 or process.poll() is not None)
+    assert process.poll() is None, process.output.read_text()
+    return process
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    browser = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
+    if browser is None:
+        required = os.environ.get("FILLGATE_TEST_REQUIRE_BROWSER")
+        (pytest.fail if required else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=browser, args=_OFFLINE)
+        page, errors = chromium.new_page(viewport={"width": 1360, "height": 900}), []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        chromium.close()
+    assert errors == []
