@@ -33,7 +33,7 @@ async def serve(path: Path, listener: Listener, announce: Callable[[], None]) ->
         await send_commands(
             log, [{"type": "policy", "by": "demo", "why": "demo", "policy": _POLICY}]
         )
-        await write_past_calls(log, Random(1), now)
+        await write_past_calls(log, Random(3), now)
         for back in range(_PAST_TURNS, 0, -1):
             await floor.turn(now - back * SECOND, claiming=False)
         async with open_station(str(path), listener) as station:

@@ -13,7 +13,7 @@ from fillgate_schemas.policy import Rules
 from fillgate_schemas.times import MILLISECOND, MINUTE
 from fillgate_schemas.topics import Topic
 
-_FORESIGHT = {"breakout": 0.6, "carry": 0.0, "momentum": 0.5}
+_FORESIGHT = {"breakout": 0.6, "carry": 0.0, "momentum": 0.8}
 """How much of its confidence each agent has earned."""
 
 
@@ -21,7 +21,7 @@ async def write_past_calls(log: EmbeddedLog, random: Random, now: int) -> None:
     """Writes the receipts too, which only the owner of the file can do."""
     rules = Rules()
     hours, horizon = Hours.of(rules), rules.skill_horizon
-    year = (hours.date_at(now) - timedelta(back) for back in range(365, 0, -1))
+    year = (hours.date_at(now) - timedelta(back) for back in range(364, 0, -1))
     days = [day for day in year if day.weekday() < 5]
     closes = {symbol: [100.0] for symbol in (*SYMBOLS, rules.benchmark)}
     written: dict[Topic, list[Record]] = {Topic.PRICES: [], Topic.CLAIMS: []}

@@ -5,7 +5,7 @@ import ccxt
 import pytest
 
 from fillgate_schemas.times import parse_moment
-from tests.support.cli import eventually, json_lines
+from tests.support.cli import eventually
 from tests.support.site import stop
 from tests.support.venue import serving
 
@@ -50,7 +50,7 @@ def test_trades_fees_and_funding_reach_the_scorecard_exactly(site, venue):
     venue.funding(ago(200), "-0.25")
     venue.trade(ago(1), "SELL", "110", fee="0.5")
     site(*feed(venue, "--once", since=ago(500)))
-    scored = site("score", "-", "--json", stdin=json_lines(*site.tail("fills")))
+    scored = site("score", "-", "--json", stdin=site("tail", "fills").stdout)
     assert json.loads(scored.stdout)["scorecard"]["realized_pnl"] == "8.64999999999999999"
     assert site.tail("fills")[-1]["type"] == "watermark"
 

@@ -1,6 +1,6 @@
 import { svg } from "./dom.js";
 
-const MARGIN = { left: 52, right: 12, top: 10, bottom: 22 };
+const MARGIN = { left: 58, right: 12, top: 10, bottom: 22 };
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 
 function roundTicks(low, high) {
