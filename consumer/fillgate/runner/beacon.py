@@ -11,6 +11,8 @@ from fillgate_schemas.topics import Topic
 HEARTBEAT_INTERVAL = 900 * MILLISECOND  # so that every second sample of the ends gives one
 STATE_INTERVAL = 5 * MINUTE
 _STATE_AFTER_RECORDS = 5_000
+_NEVER_DRAINED = 0
+"""A heartbeat with this time carries holds, and vouches for nothing."""
 
 
 class Beacon:
@@ -31,17 +33,18 @@ class Beacon:
 
     def outage(self, now: int) -> Outage | None:
         """The outage that a heartbeat now would end."""
-        if self._last is None or now - self._last.at < HEARTBEAT_TTL:
+        last = self._last
+        if last is None or last.at == _NEVER_DRAINED or now - last.at < HEARTBEAT_TTL:
             return None
-        return Outage(since=self._last.at, until=now)
+        return Outage(since=last.at, until=now)
 
     def heartbeat(self, drained_at: int | None) -> list[Outgoing]:
         """A heartbeat for `drained_at`. With None, one only if the holds have changed."""
         holds = self._engine.holds()
         if drained_at is not None:
             self.has_beaten = True
-        elif self._last is not None and holds != self._last.holds:
-            drained_at = self._last.at
+        elif holds != (self._last.holds if self._last else ()):
+            drained_at = self._last.at if self._last else _NEVER_DRAINED
         else:
             return []
         self._last = Heartbeat(

@@ -35,7 +35,7 @@ def work_out_gate(partition: Partition, agent: Agent) -> None:
     if agent.rules.require_skill and skill_state is not SkillState.ESTABLISHED:
         causes[Reason.NO_EDGE] = [f"{skill.state}: {skill.cause}" if skill else "no decisions"]
     reasons = [reason for reason in Reason if reason in causes] if causes else []
-    valid_until = standing.claim.as_of + agent.claim_ttl if standing and not reasons else None
+    valid_until = standing.dated + agent.claim_ttl if standing and not reasons else None
     now = (reasons, valid_until, skill_state)
     if state.events and now == (state.reasons, state.valid_until, state.skill_state):
         return
@@ -74,8 +74,8 @@ def _claims(partition: Partition, agent: Agent) -> Iterator[Finding]:
             yield reason, _name(judged)
     for reason, offset in state.older_failures.items():
         yield reason, f"the claim at offset {offset}"
-    if standing is not None and partition.is_past(agent, standing.claim.as_of + agent.claim_ttl):
-        yield Reason.STALE_CLAIM, f"{_name(standing)} is as of {format_time(standing.claim.as_of)}"
+    if standing is not None and partition.is_past(agent, standing.dated + agent.claim_ttl):
+        yield Reason.STALE_CLAIM, f"{_name(standing)} is as of {format_time(standing.dated)}"
 
 
 def _evidence(partition: Partition, agent: Agent) -> Iterator[Finding]:

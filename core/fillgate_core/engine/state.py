@@ -40,6 +40,11 @@ class JudgedClaim(Struct):
     """Empty if it reconciles."""
     has_reconciled: bool = False
 
+    @property
+    def dated(self) -> int:
+        """Nothing that a bad claim says is believed, so it is dated at its receipt."""
+        return self.claim.received if self.completeness is None else self.claim.as_of
+
 
 class Latch(Struct):
     id: str

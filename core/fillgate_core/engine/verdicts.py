@@ -154,8 +154,7 @@ def _metric_verdict(comparison: Comparison) -> MetricVerdict:
 
 def _place(agent: Agent, judged: JudgedClaim) -> None:
     """Makes a newly judged claim the standing one, a failure that blocks, or neither."""
-    state, claim = agent.state, judged.claim
-    dated = claim.received if Reason.BAD_CLAIM in judged.reasons else claim.as_of
+    state, claim, dated = agent.state, judged.claim, judged.dated
     if claim.since is None and dated >= state.newest_as_of:
         displaced, state.standing, state.newest_as_of = state.standing, judged, dated
         if not judged.reasons:

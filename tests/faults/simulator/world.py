@@ -24,6 +24,7 @@ _MIDNIGHT = 20_607 * DAY
 _NAMES = ("alpha", "beta", "gamma", "delta", "omega")
 _COMMIT_FAULTS = ("crash before commit", "crash inside commit", "reply to commit lost")
 _CALM_TURNS = 3
+_MOST_TURNS = 200
 
 
 @dataclass(eq=False)
@@ -222,10 +223,13 @@ class World:
     async def _catch_up(self, pause):
         self.broker.now += pause
         for partition in range(self.broker.partitions):
-            turns = 0
-            while turns < _CALM_TURNS:
+            idle_turns = 0
+            for _ in range(_MOST_TURNS):
                 await self._turn_owner(partition)
-                turns = turns + 1 if partition in self._owners else 0
+                process = self._owners.get(partition)
+                idle_turns = idle_turns + 1 if process and process.owner.inflow.is_idle else 0
+                if idle_turns == _CALM_TURNS:
+                    break
         self.referee.check_caught_up()
 
     async def _replay(self):
