@@ -84,12 +84,12 @@ def with_pnl(text):
     ("value", "cause"),
     [
         (with_pnl("1e999999999"), "pnl"),
-        (with_pnl("9" * 5000), "digits"),
-        (with_pnl("NaN"), "NaN"),
+        (with_pnl("9" * 5000), "exponent"),
+        (with_pnl("NaN"), "finite"),
         (with_pnl("[" * 20000 + "]" * 20000), "nest"),
         (with_pnl('"' + "x" * 70000 + '"'), "65536"),
         (b"\xff\xfe", "UTF-8"),
-        (None, "empty"),
+        (None, "no readable value"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

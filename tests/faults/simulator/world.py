@@ -214,8 +214,9 @@ class World:
         self._workload.venue.deliver(everything=True)  # ends the transactions that the first began
         self._workload.venue.watermarks()
         await self._catch_up(4 * SECOND)
-        for process in self._paused.copy():
-            await self._turn(process)
+        for _ in range(_MOST_TURNS):  # one that is far behind has nothing to commit at first
+            for process in self._paused.copy():
+                await self._turn(process)
         require(not self._paused, "an old owner was not fenced", self._paused)
         await self._catch_up(LONGEST_TTL * SECOND)
         self.referee.check_claims_accounted_for()
@@ -227,7 +228,9 @@ class World:
             for _ in range(_MOST_TURNS):
                 await self._turn_owner(partition)
                 process = self._owners.get(partition)
-                idle_turns = idle_turns + 1 if process and process.owner.inflow.is_idle else 0
+                inflow = process and process.owner.inflow
+                is_idle = inflow and inflow.is_idle and inflow.drained_at == self.broker.now * 10**6
+                idle_turns = idle_turns + 1 if is_idle else 0
                 if idle_turns == _CALM_TURNS:
                     break
         self.referee.check_caught_up()
