@@ -1,0 +1,105 @@
+"""python -m tests.benchmarks [--quick] [--only PART] [--chart FILE]"""
+
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from fillgate.demo.broker import local_kafka
+from tests.benchmarks import latency, one_agent
+from tests.benchmarks.bench import Topics, install_peers
+from tests.benchmarks.chart import bar_chart
+from tests.benchmarks.throughput import PARTITIONS, gate_on_history, peers_on_history
+
+PARTS = ["peers", "scale", "latency", "agent"]
+
+
+def show(label, figures):
+    print(f"{label}: " + ", ".join(f"{k} {v:,.2f}" for k, v in figures.items()), flush=True)
+
+
+def ratio(rounds, above, below):
+    return median(figures[above] / figures[below] for figures in rounds)
+
+
+def against_peers(install, size, count, chart):
+    peers, rounds = install_peers(), []
+    for number in range(count):
+        topics = install(f"peers-{number}", PARTITIONS)
+        workload, figures = gate_on_history(topics, size)
+        rounds.append(figures | peers_on_history(topics, workload, peers))
+        show(f"{workload.count:,} fills, PnL {workload.pnl} in all", rounds[-1])
+    others = ["bare fetch", *peers]
+    for ours in ("fillgate live", "fillgate replay"):
+        show(f"{ours}, as a multiple of", {name: ratio(rounds, ours, name) for name in others})
+    if chart:
+        names = ["fillgate live", "fillgate replay", *others]
+        chart.write_text(bar_chart({n: median(figures[n] for figures in rounds) for n in names}))
+    return rounds
+
+
+def at_scale(install, size, small_rounds):
+    small_rounds = small_rounds or [gate_on_history(install("small", PARTITIONS), size)[1]]
+    workload, large = gate_on_history(install("large", PARTITIONS), 10 * size)
+    show(f"{workload.count:,} fills", large)
+    small_rate = median(figures["fillgate live"] for figures in small_rounds)
+    ratios = {
+        "time for each fill": small_rate / large["fillgate live"],
+        "restart over replay": large["restart s"] / large["replay s"],
+        "speed-up on 2 cores": large["replay s"] / large["replay on 2 cores s"],
+    }
+    show("at ten times the size", ratios)
+
+
+def under_load(install, seconds, count):
+    rounds = []
+    for number in range(count):
+        figures = {}
+        for answering in (latency.gate, latency.relay):
+            name = answering.__name__
+            topics = install(f"{name}-{number}", 1, latency.POLICY)
+            for kind, taken in latency.latencies(topics, answering, seconds).items():
+                figures |= {f"{name} {kind} {which}": ms for which, ms in taken.items()}
+        rounds.append(figures)
+        show("latency in ms", figures)
+    ratios = {k: ratio(rounds, f"gate {k} p99", f"relay {k} p99") for k in ("claim", "fill")}
+    show("p99 as a multiple of the bare relay's", ratios)
+
+
+def for_one_agent(size):
+    base = one_agent.costs(1000, only_buys=False)
+    show("one agent, 1,000 fills", base)
+    for fills, only_buys in ((size, False), (size // 100, True), (size // 10, True)):
+        figures = one_agent.costs(fills, only_buys)
+        figures["claim ratio"] = figures["claim us"] / base["claim us"]
+        show(f"one agent, {fills:,} {'open lots' if only_buys else 'fills'}", figures)
+
+
+def main(
+    quick: Annotated[bool, typer.Option(help="A tenth of the size, and one round.")] = False,
+    only: Annotated[list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}.")] = None,
+    chart: Annotated[Path | None, typer.Option(help="Write an SVG chart here.")] = None,
+):
+    parts, rounds = only or PARTS, []
+    if set(parts) - set(PARTS):
+        raise typer.BadParameter(f"--only takes {', '.join(PARTS)}")
+    size, count, seconds = (100_000, 1, 10) if quick else (1_000_000, 3, 30)
+    with TemporaryDirectory() as folder, local_kafka(jvm_options=["-Xmx1g"]) as broker:
+
+        def install(*arguments):
+            return Topics(broker, Path(folder), *arguments)
+
+        if "peers" in parts:
+            rounds = against_peers(install, size, count, chart)
+        if "scale" in parts:
+            at_scale(install, size, rounds)
+        if "latency" in parts:
+            under_load(install, seconds, count)
+    if "agent" in parts:
+        for_one_agent(size)
+
+
+if __name__ == "__main__":
+    typer.run(main)

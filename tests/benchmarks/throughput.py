@@ -1,0 +1,48 @@
+"""Catching up on a backlog, and replaying it."""
+
+import json
+import sys
+from datetime import datetime
+from decimal import Decimal
+
+from tests.benchmarks.bench import PEERS, timed
+from tests.benchmarks.workload import AGENTS, SCORECARD, publish_history
+
+PARTITIONS = 4
+
+
+def gate_on_history(topics, size):
+    """Publishes the workload, and returns it with fillgate's figures."""
+    workload = publish_history(topics.sender, size)
+    run = ["run", "--until-idle", "--signing-key", topics.key]
+    live = topics.timed(*run)
+    lines = map(json.loads, live.stderr.splitlines())
+    assigned = next(line["timestamp"] for line in lines if line["event"] == "assigned")
+    replay = ["replay", "--public-key", topics.public_key, "--jobs"]
+    figures = {
+        "fillgate live": workload.count
+        / (live.ended - datetime.fromisoformat(assigned).timestamp()),
+        "peak MB": live.peak_mb,
+        "restart s": topics.timed(*run).seconds,
+        "replay s": topics.timed(*replay, 1).seconds,
+        "replay on 2 cores s": topics.timed(*replay, 2).seconds,
+    }
+    figures["fillgate replay"] = workload.count / figures["replay s"]
+    for agent in AGENTS:
+        topics.sender.claim(agent, claim_id="last", scorecard=SCORECARD)
+    topics.sender.flush()
+    topics.timed(*run)
+    last = [verdict for verdict in topics.tail("audit", "verdict") if verdict["claim_id"] == "last"]
+    pnl = sum(Decimal(verdict["metrics"][-1]["recomputed"]) for verdict in last)
+    assert pnl == workload.pnl, f"fillgate has a PnL of {pnl}, not {workload.pnl}"
+    return workload, figures
+
+
+def peers_on_history(topics, workload, peers):
+    """Fills a second for each peer, on the same topic."""
+    where = [topics.servers, f"{topics.prefix}fills", workload.count]
+    reports = {"bare fetch": timed(sys.executable, PEERS / "bare.py", "fetch", *where).reported}
+    for name, command in peers.items():
+        reports[name] = timed(*command, *where, topics.directory / name).reported
+        assert Decimal(reports[name]["pnl"]) == workload.pnl, f"{name}: {reports[name]}"
+    return {name: workload.count / report["seconds"] for name, report in reports.items()}

@@ -1,0 +1,108 @@
+"""The seeded workload: 1,000 agents and 20 symbols over 100 days, ending flat."""
+
+import json
+from collections import Counter, deque
+from decimal import Decimal
+from random import Random
+
+from confluent_kafka import Producer
+
+from fillgate_core.records import partition_for
+from fillgate_schemas.times import DAY, MILLISECOND, MINUTE, SECOND, format_time, parse_moment
+
+AGENTS = [f"agent-{n:04}" for n in range(1000)]
+SYMBOLS = [f"SYM{n:02}" for n in range(20)]
+DAYS = 100
+FILLS_PER_CLAIM = 1000
+START = parse_moment("2026-01-05").ns + 870 * MINUTE
+SCORECARD = {"trades": 9, "active_days": 9, "wins": 5, "losses": 4, "win_rate": 0.556}
+"""Made up, so that each claim also costs a refusal."""
+SCORECARD["realized_pnl"] = 1.5
+
+_FILL = (
+    b'{"agent":"%b","id":"%d","ts":"%b","symbol":"%b","side":"%b",'
+    b'"qty":"%d","price":"%d.%02d","fee":"0.%02d"}'
+)
+
+
+class Workload:
+    """Every agent trades once a second, in turn, so that none has two fills in a row."""
+
+    def __init__(self, seed=1):
+        self._random = Random(seed)
+        self._held, self._cents = Counter(), 0
+        self._recent = deque(maxlen=5000)
+        self.count = 0
+
+    @property
+    def pnl(self):
+        """Once flat, realized PnL is the cash flow, in whatever order the fills are folded."""
+        return Decimal(self._cents) / 100
+
+    def next_fill(self, at):
+        """The agent and the record: 1% are repeats, and 1% are up to 5 s late."""
+        random, agent = self._random, AGENTS[self.count % len(AGENTS)]
+        if (chance := random.random()) < 0.01 and self._recent:
+            self.count += 1
+            return random.choice(self._recent)
+        if chance > 0.99:
+            at -= random.randrange(1, 5001) * MILLISECOND
+        symbol, qty = random.choice(SYMBOLS), random.randrange(1, 11) * 10
+        held = self._held[agent, symbol]
+        if held and random.random() < 0.3:
+            qty = -held
+        elif random.random() < 0.5:
+            qty = -qty
+        self._recent.append(self._fill(agent, symbol, qty, at))
+        return self._recent[-1]
+
+    def history(self, size):
+        """About `size` fills, each with its time."""
+        per_day = max(1, size // DAYS // len(AGENTS)) * len(AGENTS)
+        for day in range(DAYS):
+            for n in range(per_day):
+                at = START + day * DAY + n * SECOND // len(AGENTS)
+                yield at, *self.next_fill(at)
+        for (agent, symbol), held in list(self._held.items()):
+            if held:
+                yield at + SECOND, *self._fill(agent, symbol, -held, at + SECOND)
+
+    def _fill(self, agent, symbol, qty, at):
+        cents, fee = self._random.randrange(9000, 11000), self._random.randrange(100)
+        self._held[agent, symbol] += qty
+        self._cents -= qty * cents + fee
+        self.count += 1
+        names = (agent.encode(), self.count, format_time(at).encode(), symbol.encode())
+        side = b"buy" if qty > 0 else b"sell"
+        return agent, _FILL % (*names, side, abs(qty), *divmod(cents, 100), fee)
+
+
+class Sender:
+    def __init__(self, servers, prefix, partitions):
+        self._producer = Producer({"bootstrap.servers": servers, "enable.idempotence": True})
+        self._fills, self._claims = f"{prefix}fills", f"{prefix}claims"
+        self._partitions = partitions
+        self._homes = {agent: partition_for(agent, partitions) for agent in AGENTS}
+
+    def fill(self, agent, value):
+        home = self._homes.get(agent)
+        home = partition_for(agent, self._partitions) if home is None else home
+        self._producer.produce(self._fills, value, agent, home)
+
+    def claim(self, agent, **fields):
+        self._producer.produce(self._claims, json.dumps({"agent": agent, **fields}), agent, 0)
+
+    def flush(self):
+        assert self._producer.flush(120) == 0
+
+
+def publish_history(sender, size):
+    workload, claimants = Workload(), Random(2)
+    for at, agent, value in workload.history(size):
+        sender.fill(agent, value)
+        if workload.count % FILLS_PER_CLAIM == 0:
+            sender.claim(claimants.choice(AGENTS), as_of=format_time(at), scorecard=SCORECARD)
+        if workload.count % 50_000 == 0:
+            sender.flush()
+    sender.flush()
+    return workload
