@@ -7,6 +7,7 @@ from fillgate_core.engine.partition import Agent, Partition, agent_named_by, rec
 from fillgate_core.engine.state import PendingBust
 from fillgate_core.entries import Bust, Entry, to_entry
 from fillgate_core.history import Outcome
+from fillgate_core.plain_fills import read_plain_fill
 from fillgate_core.records import Record, partition_for
 from fillgate_core.wording import conflict_cause, mismatch_cause, unmatched_bust_cause
 from fillgate_schemas import wire
@@ -20,6 +21,9 @@ from fillgate_schemas.wire import Problem
 
 def apply_evidence(partition: Partition, records: Sequence[Record]) -> None:
     for record in records:
+        if plain := read_plain_fill(record.value, record.offset):
+            _file(partition, record, *plain)
+            continue
         document = wire.decode(record.value)
         message = document if isinstance(document, Problem) else parse_evidence(document)
         if isinstance(message, Problem):
