@@ -44,6 +44,7 @@ def _send(servers, prefix, seconds):
     workload, sender, began = Workload(), Sender(servers, prefix, 1), time.monotonic()
     for tick in range((_WARM_UP_S + seconds) * _TICKS_A_SECOND):
         time.sleep(max(0, began + tick / _TICKS_A_SECOND - time.monotonic()))
+        sender.collect_receipts()
         now = time.time_ns()
         for _ in range(FILLS_A_SECOND // _TICKS_A_SECOND):
             sender.fill(*workload.next_fill(now))
@@ -68,7 +69,9 @@ def latencies(topics, answering, seconds):
         load.start()
         deadline = time.monotonic() + _WARM_UP_S + seconds + 120
         while len(taken["claim"]) + len(taken["fill"]) < 20 * seconds:
-            assert time.monotonic() < deadline, "some probes were never answered"
+            assert not load.exitcode and time.monotonic() < deadline, (
+                "some probes were never answered"
+            )
             record = watcher.poll(1)
             if record is not None and (record.key() or b"").startswith(b"probe"):
                 _, kind, sent = record.key().decode().split()

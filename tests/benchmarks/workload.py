@@ -92,6 +92,9 @@ class Sender:
     def claim(self, agent, **fields):
         self._producer.produce(self._claims, json.dumps({"agent": agent, **fields}), agent, 0)
 
+    def collect_receipts(self):
+        self._producer.poll(0)
+
     def flush(self):
         assert self._producer.flush(120) == 0
 

@@ -72,8 +72,10 @@ def test_a_send_that_fails_inside_a_transaction(kafka_site, kafka_broker):
         gate = kafka_site.start("run")
         load.await_more_verdicts()
         limit_gates_to("100")  # the audit's records still go through, and must be rolled back
-        eventually(lambda: "MessageSizeTooLarge" in gate.output.read_text())
+        assert gate.wait(60) == 2
+        assert "max.message.bytes" in gate.output.read_text()
         limit_gates_to("1048588")
+        kafka_site.start("run")
         load.await_more_verdicts()
     print(f"\nfailed send: {load.check()}")
 
