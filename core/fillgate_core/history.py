@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections import deque
 from collections.abc import Callable, Iterator
 from enum import Enum
+from operator import attrgetter
 
 from msgspec import Struct, field
 
@@ -25,6 +26,7 @@ STORED_SPACING = 1024
 """The fewest entries between stored checkpoints. Large books are stored less often still."""
 _RECENT_KEPT = 3
 _END_OF_TIME = 2**63
+_TS = attrgetter("ts")
 
 
 class Outcome(Enum):
@@ -222,10 +224,10 @@ class History:
         for index in range(bisect_left(days, last[0] // DAY), bisect_right(days, until // DAY)):
             day = days[index]
             entries = self._page(day).entries
-            start = bisect_right(entries, last, key=order_of) if day == last[0] // DAY else 0
+            start = _count_up_to(entries, last) if day == last[0] // DAY else 0
             stop = len(entries)
             if day == until // DAY:
-                stop = bisect_right(entries, after(until), key=order_of)
+                stop = bisect_right(entries, until, key=_TS)
             for first in range(start, stop, RECENT_SPACING):
                 yield entries[first : min(first + RECENT_SPACING, stop)]
 
@@ -244,6 +246,14 @@ class History:
 
     def _ledger_key(self, folded: int) -> PageKey:
         return ("ledger", self._agent, folded)
+
+
+def _count_up_to(entries: list[Entry], last: Order) -> int:
+    """Searches by time alone, which is far cheaper, unless that leaves a tie to break."""
+    count = bisect_right(entries, last[0], key=_TS)
+    if count and entries[count - 1].order() > last:
+        return bisect_right(entries, last, 0, count, key=order_of)
+    return count
 
 
 def _agree(first: Entry, repeat: Entry) -> bool:

@@ -108,6 +108,10 @@ def spell(value: Value | None) -> str:
 
 def _total(tally: Tally, field: str, rules: Rules) -> Decimal:
     """Unknown if it would take adding two currencies, or one that is not the policy's."""
+    if len(tally.purses) == 1 and rules.currency is None:
+        [only] = tally.purses.values()
+        amount: Decimal = getattr(only, field)
+        return amount
     in_use = [
         (currency, purse)
         for currency, purse in tally.purses.items()

@@ -1,5 +1,6 @@
 """The `fillgate` command. Exit 0 is yes, 1 is no, 2 is could not check."""
 
+import gc
 import sys
 import traceback
 
@@ -9,6 +10,9 @@ from fillgate.errors import FillgateError
 def main() -> None:
     from fillgate.cli.app import app
 
+    # The books hold millions of objects and no cycles, so frequent collections would find nothing.
+    gc.freeze()
+    gc.set_threshold(100_000, 50, 100)
     try:
         app()
     except FillgateError as error:

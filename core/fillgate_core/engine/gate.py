@@ -17,6 +17,7 @@ from fillgate_schemas.times import format_time
 from fillgate_schemas.topics import Topic
 
 _MAX_CAUSES_SHOWN = 3
+_REASON_ORDER = list(Reason)
 
 Finding = tuple[Reason, str]
 """A reason that holds, and what lies behind it."""
@@ -34,7 +35,7 @@ def work_out_gate(partition: Partition, agent: Agent) -> None:
     skill_state = skill.state if skill else None
     if agent.rules.require_skill and skill_state is not SkillState.ESTABLISHED:
         causes[Reason.NO_EDGE] = [f"{skill.state}: {skill.cause}" if skill else "no decisions"]
-    reasons = [reason for reason in Reason if reason in causes] if causes else []
+    reasons = sorted(causes, key=_REASON_ORDER.index)
     valid_until = standing.dated + agent.claim_ttl if standing and not reasons else None
     now = (reasons, valid_until, skill_state)
     if state.events and now == (state.reasons, state.valid_until, state.skill_state):
