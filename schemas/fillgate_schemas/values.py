@@ -70,15 +70,15 @@ def format_decimal(number: Decimal) -> str:
 
 def to_name(value: object) -> str:
     """One printable line. Venues send ids and accounts as integers, which read as their digits."""
-    if isinstance(value, int | Decimal) and not isinstance(value, bool):
-        value = format_decimal(to_decimal(value))
     if not isinstance(value, str):
-        raise ValueError("must be text")
+        if isinstance(value, bool) or not isinstance(value, int | Decimal):
+            raise ValueError("must be text")
+        value = format_decimal(to_decimal(value))
     if not value:
         raise ValueError("must not be empty")
     if len(value) > MAX_NAME_LENGTH:
         raise ValueError(f"is longer than {MAX_NAME_LENGTH} characters")
-    if _UNPRINTABLE.search(value):
+    if not value.isprintable() and _UNPRINTABLE.search(value):
         raise ValueError("holds a control character")
     return value
 

@@ -20,7 +20,7 @@ from fillgate_core.pages import Page, PageKey
 
 SNAPSHOT_FORMAT = 1
 """Raise it whenever the engine's state or pages change in shape or meaning."""
-RESIDENT_ENTRIES = 200_000
+RESIDENT_ENTRIES = 20_000
 
 _SCHEMA = """
     PRAGMA locking_mode = EXCLUSIVE;
