@@ -124,7 +124,7 @@ def test_the_freqtrade_snippet(file_site, tmp_path, monkeypatch):
         site.publish("fills", *fills, {"type": "watermark", "source": "s", "ts": now()})
 
     assert not bot.confirm_trade_entry(pair="X")
-    report()
+    report({"type": "cash", "agent": "bot", "ts": now(), "amount": 0, "source": "s"})
     eventually(bot.confirm_trade_entry)
     round_trip = [
         fill("buy", 1, 100, -9, "bot", source="s"),

@@ -50,6 +50,8 @@ async def poll(exchange: Exchange, agent: str, schedule: Schedule, outlet: Outle
             last_ms = min(first_ms + longest_ms - 1, target_ms)
             records = _records(await exchange.entries(first_ms, last_ms), agent, outlet)
             new = [record for record in records if record not in sent]
+            if outlet.watermark is None:
+                new += outlet.route(_introduction(agent, start_ms))
             resume = {"agent": agent, "start_ms": start_ms}
             await outlet.commit(new, last_ms * MILLISECOND, resume)
             sent = set(records)
@@ -58,6 +60,12 @@ async def poll(exchange: Exchange, agent: str, schedule: Schedule, outlet: Outle
         if schedule.interval_s is None:
             return
         await asyncio.sleep(schedule.interval_s)
+
+
+def _introduction(agent: str, start_ms: int) -> Entry:
+    """Changes no figure, but lets our watermarks vouch for an agent that has yet to trade."""
+    start = format_time(start_ms * MILLISECOND)
+    return {"type": "cash", "agent": agent, "ts": start, "id": "feed-start", "amount": 0}
 
 
 def _records(entries: list[Entry], agent: str, outlet: Outlet) -> list[Outgoing]:

@@ -6,6 +6,7 @@ import pytest
 
 from fillgate_schemas.times import parse_moment
 from tests.support.cli import eventually
+from tests.support.engine import card
 from tests.support.site import stop
 from tests.support.venue import serving
 
@@ -53,6 +54,14 @@ def test_trades_fees_and_funding_reach_the_scorecard_exactly(site, venue):
     scored = site("score", "-", "--json", stdin=site("tail", "fills").stdout)
     assert json.loads(scored.stdout)["scorecard"]["realized_pnl"] == "8.64999999999999999"
     assert site.tail("fills")[-1]["type"] == "watermark"
+
+
+def test_an_agent_that_has_yet_to_trade_can_be_gated_on_its_watermarks(site, venue):
+    site.policy("require_watermarks = true\nmin_trades = 0")
+    site.claim(card())
+    site(*feed(venue, "--once"))
+    site.settle()
+    assert site.tail("gates", "gate")[-1]["state"] == "OPEN"
 
 
 def test_paging_loses_no_ties(site, venue):
