@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from itertools import product
@@ -61,6 +61,8 @@ class Books:
     marks: Marks
     as_of: int
     since: int | None = None
+    skill: Scorecard = field(default_factory=dict)
+    """The measures of its decisions, which no supposition about its trades can change."""
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -91,7 +93,7 @@ class Books:
 
     def card(self, ledger: Ledger, rules: Rules | None = None, at: int | None = None) -> Scorecard:
         moment = self.as_of if at is None else at
-        return scorecard(
+        return self.skill | scorecard(
             ledger, rules or self.rules, lambda symbol: self.marks.last_by(symbol, moment), moment
         )
 

@@ -26,3 +26,11 @@ def test_a_gate_carries_on_from_it_with_its_policy_file(stored):
     stored.settle("--policy", stored.directory / "policy.toml")
     assert stored.tail("audit", "verdict")[-1]["reconciled"]
     stored("replay")
+
+
+def test_explain_agrees_with_its_verdicts_on_skill(stored):
+    [verdict] = (v for v in stored.tail("audit", "verdict") if v["agent"] == "caller")
+    rows = [line.split() for line in stored("explain", "caller").stdout.splitlines()]
+    explained = {row[0]: row[-1] for row in rows if row}
+    assert {m["name"]: m["verdict"] for m in verdict["metrics"]}.items() <= explained.items()
+    assert explained["edge_a_1"] == "DIVERGENT"

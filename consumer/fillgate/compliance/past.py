@@ -16,6 +16,7 @@ from fillgate.tables import printable
 from fillgate_core.causes import Books
 from fillgate_core.engine import Engine
 from fillgate_core.engine.partition import Agent
+from fillgate_core.engine.skill import skill_figures
 from fillgate_core.engine.state import FiledClaim
 from fillgate_core.records import partition_for
 from fillgate_schemas import wire
@@ -162,7 +163,9 @@ def _claim(engine: Engine, agent: Agent, claim: FiledClaim) -> list[Section]:
 
 
 def _books(engine: Engine, agent: Agent, claim: FiledClaim) -> Books:
-    return Books(agent.history, agent.rules, engine.partition.marks, claim.as_of, claim.since)
+    partition, span = engine.partition, (claim.as_of, claim.since)
+    skill = skill_figures(partition, agent, *span)
+    return Books(agent.history, agent.rules, partition.marks, *span, skill)
 
 
 def _verdicts(engine: Engine, agent: Agent, claim: FiledClaim | None) -> Section:

@@ -1,5 +1,6 @@
 """Decisions in the stream: admitting them, and reporting where the skill test stands."""
 
+from fillgate_core.arithmetic import exact
 from fillgate_core.engine.partition import Agent, Partition, receipt
 from fillgate_core.engine.state import SkillTracking
 from fillgate_core.records import Record
@@ -41,6 +42,7 @@ def admit_decision(
     return None
 
 
+@exact
 def skill_figures(partition: Partition, agent: Agent, as_of: int, since: int | None) -> Scorecard:
     card = partition.track(agent).scorecard(as_of, since)
     return {name: Missing.UNDEFINED if value is None else value for name, value in card.items()}
