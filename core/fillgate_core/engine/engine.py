@@ -17,7 +17,7 @@ from fillgate_core.engine.gate import work_out_gate
 from fillgate_core.engine.partition import NEVER, Partition
 from fillgate_core.engine.prices import apply_prices
 from fillgate_core.engine.state import EVERYONE, EngineState
-from fillgate_core.engine.verdicts import expire_claims, judge_ready_claims, restate
+from fillgate_core.engine.verdicts import judge_ready_claims, restate
 from fillgate_core.pages import Pages
 from fillgate_core.records import Outgoing, Record
 from fillgate_schemas import wire
@@ -75,7 +75,6 @@ class Engine:
             check_statements(partition, partition.agents[name])
             restate(partition, partition.agents[name])
         Intake(partition).read(inputs.get(Topic.CLAIMS, ()))
-        expire_claims(partition)
         judge_ready_claims(partition)
         self._touch_due_agents(tick.at)
         for name in sorted(partition.touched):

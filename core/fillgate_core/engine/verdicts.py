@@ -20,10 +20,13 @@ _REASONS = {Verdict.DIVERGENT: Reason.DIVERGENT, Verdict.UNSUPPORTED: Reason.UNS
 
 
 def judge_ready_claims(partition: Partition) -> None:
-    """Judges, in log order, each waiting claim whose evidence is now complete."""
+    """Judges, in log order, each waiting claim whose evidence is now complete.
+
+    Those that have waited too long expire, so that they hold up none behind them.
+    """
     ready = [
         (claim, agent, known_by)
-        for agent in list(partition.waiting.values())
+        for _, agent in sorted(partition.waiting.items())
         for claim, known_by in _take_ready(partition, agent)
     ]
     for claim, agent, known_by in sorted(ready, key=lambda item: item[0].offset):
@@ -31,23 +34,6 @@ def judge_ready_claims(partition: Partition) -> None:
         _judge(partition, agent, judged, "verdict")
         _place(agent, judged)
         work_out_gate(partition, agent)
-
-
-def expire_claims(partition: Partition) -> None:
-    drained_at = partition.tick.drained_at
-    if drained_at is None:  # the evidence may only be unread, not missing
-        return
-    for name in sorted(partition.waiting):
-        agent, expired = partition.waiting[name], []
-        waiting = agent.state.waiting
-        while (
-            waiting
-            and waiting[0].received + agent.claim_ttl <= drained_at
-            and not _is_ready(partition, agent, waiting[0])
-        ):
-            claim = waiting.pop(0)
-            expired.append((claim.offset, claim.claim_id))
-        audit_unjudged(partition, name, "expired", expired)
 
 
 def restate(partition: Partition, agent: Agent) -> None:
@@ -76,18 +62,29 @@ def restate(partition: Partition, agent: Agent) -> None:
 
 
 def _take_ready(partition: Partition, agent: Agent) -> list[tuple[FiledClaim, Completeness | None]]:
-    waiting, ready = agent.state.waiting, []
-    while waiting and _is_ready(partition, agent, waiting[0]):
-        claim = waiting.pop(0)
-        bad = _problem(agent, claim) is not None
-        ready.append((claim, None if bad else completeness(partition, agent, claim.as_of)))
+    waiting, expired = agent.state.waiting, []
+    ready: list[tuple[FiledClaim, Completeness | None]] = []
+    while waiting:
+        claim = waiting[0]
+        if _problem(agent, claim):
+            ready.append((claim, None))
+        elif known_by := completeness(partition, agent, claim.as_of):
+            ready.append((claim, known_by))
+        elif _has_expired(partition, agent, claim):
+            expired.append((claim.offset, claim.claim_id))
+        else:
+            break
+        del waiting[0]
+    audit_unjudged(partition, agent.name, "expired", expired)
     if not waiting:
         del partition.waiting[agent.name]
     return ready
 
 
-def _is_ready(partition: Partition, agent: Agent, claim: FiledClaim) -> bool:
-    return bool(completeness(partition, agent, claim.as_of) or _problem(agent, claim))
+def _has_expired(partition: Partition, agent: Agent, claim: FiledClaim) -> bool:
+    # Not by step time: until the inputs are drained, evidence may be unread rather than missing.
+    drained_at = partition.tick.drained_at
+    return drained_at is not None and claim.received + agent.claim_ttl <= drained_at
 
 
 def _problem(agent: Agent, claim: FiledClaim) -> str | None:

@@ -153,6 +153,16 @@ class TestWaiting:
         assert (unjudged["cause"], unjudged["claim_ids"]) == ("expired", ["c"])
         assert rig.engine.settles_at() is None
 
+    def test_expired_and_bad_claims_in_turn_are_all_settled_in_one_step(self):
+        rig = Rig(require_watermarks=True, claim_ttl=10)
+        for n in range(3):
+            rig.claim(card(), claim_id=f"waits-{n}")
+            rig.claim({}, claim_id=f"bad-{n}")
+        rig.step(10)
+        [unjudged] = rig.records("unjudged")
+        assert unjudged["claim_ids"] == ["waits-0", "waits-1", "waits-2"]
+        assert [v["claim_id"] for v in rig.records("verdict")] == ["bad-0", "bad-1", "bad-2"]
+
 
 def watermark(source, at, **fields):
     return {"type": "watermark", "source": source, "ts": when(at), **fields}

@@ -134,17 +134,14 @@ class Model:
 
     def _judge_waiting(self, agent):
         claimant, rules = self.claimants[agent], self._rules[agent]
-        has_judged = False
         while claimant.waiting:
             claim = claimant.waiting[0]
             if claim.is_bad(rules) or self._is_complete(agent, claim.as_of):
-                claim.has_waited, has_judged = not claim.is_bad(rules), True
+                claim.has_waited = not claim.is_bad(rules)
                 self._judge(agent, claim, "verdict")
                 claimant.place(claim)
                 self._work_out(agent)
-            elif not has_judged and claim.received + rules.claim_ttl * SECOND <= (
-                self._drained_at or 0
-            ):
+            elif claim.received + rules.claim_ttl * SECOND <= (self._drained_at or 0):
                 self.outcomes.append((claim.offset, "expired"))
             else:
                 return
