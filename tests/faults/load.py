@@ -57,6 +57,7 @@ class Load:
             is_true = self._truths[str(turn)] = turn % 5 != 0
             claim = {"claim_id": str(turn), "scorecard": {"wins": 5 * turn + (not is_true)}}
             self._produce("claims", 0, agent=claimant, as_of=now, **claim)
+            self._producer.poll(0)  # delivered records fill its queue until it is polled
             if self._stop.wait(0.1) or time.monotonic() > deadline:
                 return
 
