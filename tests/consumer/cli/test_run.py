@@ -65,12 +65,13 @@ def test_bad_records_are_audited_and_the_gate_carries_on(site):
     site("init")
     site.policy()
     bad = ["{not json", '{"agent":"b","ts":0,"type":"close","pnl":1e999999999}', "[" * 40]
+    bad.append(json.dumps({"agent": "c", "scorecard": {}, "note": "x" * 70_000}))
     site("publish", "claims", "-", "--raw", stdin="\n".join(bad))
     site("publish", "fills", "-", "--raw", stdin=bad[1] + "\n" + json_lines(closed(5)))
     site.claim(card(5))
     site.settle()
     faults = [(fault["topic"], fault["offset"]) for fault in site.tail("audit", "fault")]
-    assert sorted(faults) == [("claims", 0), ("claims", 1), ("claims", 2), ("fills", 0)]
+    assert sorted(faults) == [*(("claims", n) for n in range(len(bad))), ("fills", 0)]
     assert site.reasons() == []
     assert "BAD_EVIDENCE" in site.reasons("b")
     site("waive", "--agent", "b", "--by", "ops")
