@@ -1,5 +1,6 @@
 # Each target sets up what it needs in .venv. Only Python 3.11+ and make must be there first.
 PYTHON ?= python3
+SEEDS ?= 100000
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
@@ -9,7 +10,7 @@ demo: .venv/product  ## The whole job on made-up agents. ARGS=--kafka or ARGS=--
 	@$(BIN)/fillgate demo $(ARGS)
 
 test: .venv/tools  ## Every test, on real Kafka where Java and Maven, or Docker, can run it
-	$(BIN)/pytest -q -n 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/tools
 	$(BIN)/ruff check .
@@ -21,8 +22,8 @@ bots: export FILLGATE_TEST_LONG = 1
 bots bots-short: .venv/tools .venv-bots/installed  ## Real freqtrade and NautilusTrader, gated
 	$(BIN)/pytest -q -n 3 -rPf tests/bots $(ARGS)
 
-faults: .venv/tools  ## The long form of the simulator and the fault tests
-	$(BIN)/python -m tests.faults.simulator --seeds 10000 --jobs 2
+faults: .venv/tools  ## The long form of the simulator and the fault tests. It takes hours
+	$(BIN)/python -m tests.faults.simulator --seeds $(SEEDS) --jobs 2
 	FILLGATE_TEST_LONG=1 $(BIN)/pytest -q -s --timeout 3600 tests/faults tests/core/capital
 
 venues: .venv/tools  ## The feeds against each simulated venue, with ten seeds

@@ -3,7 +3,7 @@ import os
 import pytest
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("kafka", "releases", "site", "quick_site", "web")
+    f"tests.support.{name}" for name in ("kafka", "site", "quick_site", "releases", "web")
 ]
 
 
@@ -24,3 +24,9 @@ def _no_inherited_settings(tmp_path_factory):
 def _own_state_dir(tmp_path_factory, monkeypatch):
     """No test starts from another's snapshots."""
     monkeypatch.setenv("FILLGATE_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, or one worker would be left with them at the end."""
+    slow = ("test_on_kafka", "test_conformance", "/dashboard/", "test_first_release")
+    items.sort(key=lambda item: not any(part in str(item.path) for part in slow))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from fillgate_core.capital.curve import Curve
 from fillgate_core.capital.figures import capital_figures
 from fillgate_core.evidence.entries import UNDATED, Bust, Entry, to_entry
-from fillgate_core.evidence.plain_fills import read_plain_fill
+from fillgate_core.evidence.plain_records import read_plain_fill
 from fillgate_core.evidence.store import (
     Outcome,
     Search,

@@ -14,7 +14,7 @@ class Page(Protocol):
 
 
 PageKey = tuple[str, str, int]
-"""The kind of page, its agent or symbol, and its number: a day, or a count of entries."""
+"""The kind of page, its agent or symbol, and its number: a day, a time or a count."""
 Pages = MutableMapping[PageKey, Page]
 
 P = TypeVar("P", bound=Page)

@@ -45,10 +45,12 @@ spec:
           env:
             - {name: FILLGATE_HTTP_TOKENS_FILE, value: /run/secrets/fillgate/tokens.toml}
             - {name: FILLGATE_SIGNING_KEY, value: /run/secrets/fillgate/checkpoint.key}
+            - {name: FILLGATE_SNAPSHOT_DIR, value: /var/lib/fillgate-snapshots}
           volumeMounts:
             - {name: gate, mountPath: /run/secrets/fillgate, readOnly: true}
             - {name: ca, mountPath: /etc/fillgate-ca, readOnly: true}
-            - {name: snapshots, mountPath: /var/lib/fillgate}
+            - {name: state, mountPath: /var/lib/fillgate}
+            - {name: snapshots, mountPath: /var/lib/fillgate-snapshots}
             - {name: tmp, mountPath: /tmp}
           resources:
             requests: {cpu: "1", memory: 512Mi}
@@ -60,7 +62,11 @@ spec:
       volumes:
         - {name: ca, configMap: {name: fillgate-ca, optional: true}}
         - {name: gate, secret: {secretName: fillgate-gate}}
-        - {name: snapshots, emptyDir: {}} # only a cache: a new pod rebuilds it from the audit
+        - {name: state, emptyDir: {}}
+        # With this, a new pod replays all history before it can take over. For production, use a
+        # ReadWriteMany claim that the image's user can write:
+        # - {name: snapshots, persistentVolumeClaim: {claimName: fillgate-snapshots}}
+        - {name: snapshots, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
 ---
 apiVersion: v1

@@ -11,6 +11,9 @@ from fillgate_schemas.values import Date, Figure, Instant, Model, later_field
 HEARTBEAT_TTL = 15 * SECOND
 """An open gate is honoured only while its partition's last heartbeat is younger than this."""
 
+HEARTBEAT_PREFIX, STATE_PREFIX = b'{"v":1,"type":"heartbeat",', b'{"v":1,"type":"state",'
+"""How those records begin, so that they can be told from events without being decoded."""
+
 Completeness = Literal["watermark", "settle"]
 Figures = dict[str, StrictInt | Figure | None]
 """Counts as integers, money and ratios as strings, null where undefined or unknown."""
@@ -31,6 +34,7 @@ class Reason(StrEnum):
     STALE_FEED = "STALE_FEED"
     LIMIT = "LIMIT"
     NO_EDGE = "NO_EDGE"
+    CATCHING_UP = "CATCHING_UP"
     HALTED = "HALTED"
     UNSAFE_LOG = "UNSAFE_LOG"
 
@@ -96,7 +100,10 @@ class GateStatus(Model):
     max_capital: Figure | None = later_field()
     """From the policy. A reader gives this much to an agent that it lets through in shadow."""
     balanced_at: Instant | None = None
-    """The time up to which the books agree with the venue's statements."""
+    """The time up to which the books agree with the venue's statements.
+
+    Moving on within one hour makes no event, so heartbeats carry the latest.
+    """
 
     @model_serializer(mode="wrap")
     def _as_rules_1_wrote_it(self, handler: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
@@ -145,6 +152,8 @@ class AgentFigures(Model):
     """Of the scorecard's money, if that has just one."""
     claim_as_of: Instant | None = later_field()
     """Of the standing claim."""
+    balanced_at: Instant | None = later_field()
+    """Absent if it is as in the event."""
     feeds: tuple[str, ...] | None = later_field()
     """The sources whose watermarks its claims wait for."""
     releases: dict[str, tuple[str, ...]] | None = later_field()

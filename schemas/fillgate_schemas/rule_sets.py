@@ -64,6 +64,7 @@ class RuleSet:
     decisions_can_repeat: bool = True
     unknown_agents_lapse: bool = True
     names_gaps: bool = True
+    budgets_work: bool = True
 
     @property
     def name(self) -> tuple[int, int]:
@@ -126,6 +127,7 @@ RULES_1 = RuleSet(
     decisions_can_repeat=False,
     unknown_agents_lapse=False,
     names_gaps=False,
+    budgets_work=False,
 )
 """Release 1.0.0, faults included."""
 

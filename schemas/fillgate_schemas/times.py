@@ -12,6 +12,7 @@ from typing import NamedTuple
 MILLISECOND = 10**6
 SECOND = 10**9
 MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
 DAY = 86_400 * SECOND
 
 _EPOCH_ORDINAL = date(1970, 1, 1).toordinal()

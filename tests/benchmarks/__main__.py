@@ -1,6 +1,7 @@
 """python -m tests.benchmarks [--quick] [--only PART] [--chart FILE]"""
 
 import asyncio
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -9,12 +10,42 @@ from typing import Annotated
 import typer
 
 from fillgate.demo.broker import local_kafka
-from tests.benchmarks import imports, latency, one_agent, polls, questions, readers
+from tests.benchmarks import (
+    bystander,
+    fleet,
+    imports,
+    latency,
+    one_agent,
+    polls,
+    questions,
+    readers,
+    year,
+)
 from tests.benchmarks.bench import Topics, install_peers
 from tests.benchmarks.chart import bar_chart
-from tests.benchmarks.throughput import PARTITIONS, gate_on_history, peers_on_history
+from tests.benchmarks.throughput import (
+    PARTITIONS,
+    catch_up,
+    check_pnl,
+    gate_on_history,
+    peers_on_history,
+)
+from tests.benchmarks.workload import publish_history
 
-PARTS = ["peers", "scale", "latency", "http", "questions", "dashboard", "agent", "polls", "imports"]
+PARTS = [
+    "peers",
+    "scale",
+    "latency",
+    "bystander",
+    "fleet",
+    "year",
+    "http",
+    "questions",
+    "dashboard",
+    "agent",
+    "polls",
+    "imports",
+]
 
 
 def show(label, figures):
@@ -30,43 +61,43 @@ def against_peers(install, size, count, chart):
     for number in range(count):
         topics = install(f"peers-{number}", PARTITIONS)
         workload, figures = gate_on_history(topics, size)
+        plain = install(f"plain-{number}", PARTITIONS)
+        publish_history(plain.sender, size, only_fills=True)
+        figures["fillgate, fills alone"] = workload.count / catch_up(plain)[0]
         rounds.append(figures | peers_on_history(topics, workload, peers))
         show(f"{workload.count:,} fills, PnL {workload.pnl} in all", rounds[-1])
     others = ["bare fetch", *peers]
-    for ours in ("fillgate live", "fillgate replay"):
+    for ours in ("fillgate live", "fillgate replay", "fillgate, fills alone"):
         show(f"{ours}, as a multiple of", {name: ratio(rounds, ours, name) for name in others})
     if chart:
-        names = ["fillgate live", "fillgate replay", *others]
+        names = ["fillgate live", "fillgate replay", "fillgate, fills alone", *others]
         chart.write_text(bar_chart({n: median(figures[n] for figures in rounds) for n in names}))
-    return rounds
 
 
-def at_scale(install, size, small_rounds):
-    small_rounds = small_rounds or [gate_on_history(install("small", PARTITIONS), size)[1]]
-    workload, large = gate_on_history(install("large", PARTITIONS), 10 * size)
-    show(f"{workload.count:,} fills", large)
-    small_rate = median(figures["fillgate live"] for figures in small_rounds)
-    ratios = {
-        "time for each fill": small_rate / large["fillgate live"],
-        "restart over replay": large["restart s"] / large["replay s"],
-        "speed-up on 2 cores": large["replay s"] / large["replay on 2 cores s"],
-    }
-    show("at ten times the size", ratios)
+def at_scale(install, size):
+    topics = install("large", PARTITIONS)
+    workload = publish_history(topics.sender, 10 * size, fills_per_mark=1)
+    seconds, peak_mb = catch_up(topics)
+    restart_s = topics.timed("run", "--until-idle").seconds
+    check_pnl(topics, workload)
+    figures = {"s": seconds, "peak MB": peak_mb, "restart s": restart_s}
+    show(f"{workload.count:,} fills, and about as many marks", figures)
 
 
 def under_load(install, seconds, count):
-    rounds = []
+    pooled = defaultdict(list)
     for number in range(count):
-        figures = {}
         for answering in (latency.gate, latency.relay):
             name = answering.__name__
             topics = install(f"{name}-{number}", 1, latency.POLICY)
             for kind, taken in latency.latencies(topics, answering, seconds).items():
-                figures |= {f"{name} {kind} {which}": ms for which, ms in taken.items()}
-        rounds.append(figures)
-        show("latency in ms", figures)
-    ratios = {k: ratio(rounds, f"gate {k} p99", f"relay {k} p99") for k in ("claim", "fill")}
-    show("p99 as a multiple of the bare relay's", ratios)
+                pooled[name, kind] += taken
+                show(f"{name}, a {kind}'s latency in ms", latency.percentiles(taken))
+    for kind in ("claim", "fill"):
+        gate, relay = (latency.percentiles(pooled[name, kind]) for name in ("gate", "relay"))
+        figures = {f"gate {p}": gate[p] for p in gate} | {f"relay {p}": relay[p] for p in gate}
+        ratios = {f"ratio at {p}": gate[p] / relay[p] for p in gate}
+        show(f"all {len(pooled['gate', kind]):,} {kind} probes", figures | ratios)
 
 
 def with_a_dashboard(install, size, seconds, count):
@@ -77,7 +108,9 @@ def with_a_dashboard(install, size, seconds, count):
         for name in ("closed", "open"):
             topics = install(f"{name}-{number}", 1, latency.POLICY)
             taken = latency.latencies(topics, questions.gate_with_http(name == "open"), seconds)
-            rounds[-1] |= {f"{name} {which}": ms for which, ms in taken["claim"].items()}
+            rounds[-1] |= {
+                f"{name} {which}": ms for which, ms in latency.percentiles(taken["claim"]).items()
+            }
         show("a claim's latency in ms, with the dashboard", rounds[-1])
     show("open over closed", {p: ratio(rounds, f"open {p}", f"closed {p}") for p in ("p50", "p99")})
 
@@ -96,7 +129,7 @@ def main(
     only: Annotated[list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}.")] = None,
     chart: Annotated[Path | None, typer.Option(help="Write an SVG chart here.")] = None,
 ):
-    parts, rounds = only or PARTS, []
+    parts = only or PARTS
     if set(parts) - set(PARTS):
         raise typer.BadParameter(f"--only takes {', '.join(PARTS)}")
     size, count, seconds = (100_000, 1, 10) if quick else (1_000_000, 3, 30)
@@ -109,11 +142,20 @@ def main(
             return Topics(broker, Path(folder), *arguments)
 
         if "peers" in parts:
-            rounds = against_peers(install, size, count, chart)
+            against_peers(install, size, count, chart)
         if "scale" in parts:
-            at_scale(install, size, rounds)
+            at_scale(install, size)
         if "latency" in parts:
-            under_load(install, seconds, count)
+            under_load(install, seconds if quick else 50, count)
+        if "bystander" in parts:
+            for load, figures in bystander.loads(
+                install("bystander", 1, bystander.POLICY), size // 2
+            ):
+                show(f"a bystander's verdict, while another agent sends {load}", figures)
+        if "fleet" in parts:
+            for name, policy in fleet.POLICIES.items():
+                figures = fleet.keeping_up(install(name, 1, policy), size // 100, 2 * seconds)
+                show(f"{size // 100:,} agents, each with a feed, with {name}", figures)
         if "http" in parts:
             for load, figures in readers.verdict_times(install("http", 1, readers.POLICY), seconds):
                 show(f"a verdict over HTTP, with {load}", figures)
@@ -122,6 +164,10 @@ def main(
             show("on a long audit", questions.commands(topics, size))
         if "dashboard" in parts:
             with_a_dashboard(install, size, seconds, count)
+    if "year" in parts:
+        with TemporaryDirectory() as folder:
+            show("an idle day", asyncio.run(year.idle_day(Path(folder), 1 if quick else 24)))
+            show("after a year", year.after_a_year(Path(folder), 14 if quick else 365))
     if "agent" in parts:
         for_one_agent(size)
     if "polls" in parts:

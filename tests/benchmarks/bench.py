@@ -63,7 +63,9 @@ class Topics(Site):
         }
         super().__init__(folder / name, env)
         self("init", "--partitions", partitions)
-        self.policy(policy)
+        whole = policy if "[default]" in policy else f"[default]\nsettle = 0\n{policy}"
+        (self.directory / "policy.toml").write_text(whole)
+        self("policy", "set", self.directory / "policy.toml")
         self.key = self.directory / "gate.key"
         self.public_key = self("keygen", self.key).stdout.strip()
         self.sender = Sender(self.servers, self.prefix, partitions)

@@ -10,14 +10,24 @@ from statistics import median, quantiles
 
 from confluent_kafka import Consumer, TopicPartition
 
+from fillgate_schemas.times import MINUTE
 from tests.benchmarks.bench import PEERS
-from tests.benchmarks.workload import Sender, Workload
+from tests.benchmarks.workload import AGENTS, FILLS_PER_MARK, Sender, Workload
 from tests.support.site import stop
 
-POLICY = "required = ['trades']\nmin_trades = 0\nmax_drawdown = 1000000000"
+POLICY = """
+max_unknown_agents = 10000
+[default]
+settle = 0
+required = ['trades']
+min_trades = 0
+max_drawdown = 1000000000
+"""
 FILLS_A_SECOND = 10_000
 _TICKS_A_SECOND = 100
+PROBES_A_SECOND = 20
 _WARM_UP_S = 10
+_STATEMENT_EVERY_S = 60
 
 
 @contextmanager
@@ -40,26 +50,34 @@ def relay(topics):
 
 
 def _send(servers, prefix, seconds):
-    """Ten probes of each kind a second. Each is a new agent, whose name holds the time."""
+    """Each probe is a new agent, whose name holds the time."""
     workload, sender, began = Workload(), Sender(servers, prefix, 1), time.monotonic()
+    for agent in AGENTS:
+        sender.fill(*workload.balance(agent, time.time_ns() - MINUTE))
+    statements = _STATEMENT_EVERY_S * _TICKS_A_SECOND // len(AGENTS)
     for tick in range((_WARM_UP_S + seconds) * _TICKS_A_SECOND):
         time.sleep(max(0, began + tick / _TICKS_A_SECOND - time.monotonic()))
         sender.collect_receipts()
         now = time.time_ns()
-        for _ in range(FILLS_A_SECOND // _TICKS_A_SECOND):
+        for number in range(FILLS_A_SECOND // _TICKS_A_SECOND):
             sender.fill(*workload.next_fill(now))
-        kind = "warming" if tick < _WARM_UP_S * _TICKS_A_SECOND else ("claim", "fill")[tick % 2]
-        probe = f"probe {kind} {time.time_ns()}"
-        if tick % 10 == 0:
+            if number % FILLS_PER_MARK == 0:
+                sender.mark(workload.mark(now + number))
+        if tick % statements == 0:
+            sender.fill(*workload.balance(AGENTS[tick // statements % len(AGENTS)], now))
+        kind = {0: "claim", 2: "fill"}.get(tick % (_TICKS_A_SECOND // PROBES_A_SECOND))
+        is_warm = tick >= _WARM_UP_S * _TICKS_A_SECOND
+        probe = f"probe {kind if is_warm else 'warming'} {time.time_ns()}"
+        if kind == "claim":
             sender.claim(probe, scorecard={"trades": 0})
-        elif tick % 10 == 5:
+        elif kind == "fill":
             loss = {"type": "close", "agent": probe, "ts": now, "pnl": -2e9}
             sender.fill(probe, json.dumps(loss))
     sender.flush()
 
 
 def latencies(topics, answering, seconds):
-    """The median and 99th percentile in milliseconds, for claims and for fills."""
+    """Each probe's time in milliseconds, for claims and for fills."""
     settings = {"bootstrap.servers": topics.servers, "group.id": "watcher"}
     watcher = Consumer(settings | {"isolation.level": "read_committed"})
     watcher.assign([TopicPartition(f"{topics.prefix}gates", 0, 0)])
@@ -68,7 +86,7 @@ def latencies(topics, answering, seconds):
     with answering(topics):
         load.start()
         deadline = time.monotonic() + _WARM_UP_S + seconds + 120
-        while len(taken["claim"]) + len(taken["fill"]) < 20 * seconds:
+        while len(taken["claim"]) + len(taken["fill"]) < 2 * PROBES_A_SECOND * seconds:
             assert not load.exitcode and time.monotonic() < deadline, (
                 "some probes were never answered"
             )
@@ -78,8 +96,8 @@ def latencies(topics, answering, seconds):
                 taken[kind].setdefault(sent, (time.time_ns() - int(sent)) / 1e6)
         load.join()
     watcher.close()
-    return {
-        kind: {"p50": median(times), "p99": quantiles(times, n=100)[-1]}
-        for kind in ("claim", "fill")
-        if (times := list(taken[kind].values()))
-    }
+    return {kind: list(taken[kind].values()) for kind in ("claim", "fill")}
+
+
+def percentiles(times):
+    return {"p50": median(times), "p99": quantiles(times, n=100)[-1]}

@@ -19,9 +19,10 @@ def test_a_page_weighs_about_as_much_as_its_entries():
         rig.claim(card(), claim_id=n)
     rig.restart()
     assert {key[0]: page.weight() for key, page in rig.engine.partition.pages.items()} == {
-        "evidence": 1 + 1102,
+        "evidence": 1 + 1102 - 3 * 256 + 3,
+        "segment": 1 + 256,
         "ledger": 1 + 2 + 1000 - 24,
-        "marks": 1 + 10,
+        "marks": 1 + 21,
         "claims": 1 + 10,
         "parked": 1 + 1,
     }

@@ -5,8 +5,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PURE = set(
-    "base64 bisect calendar collections copy dataclasses datetime decimal enum fractions "  # noqa: SIM905
-    "functools hashlib itertools json math operator re typing zoneinfo "
+    "array base64 bisect calendar collections copy dataclasses datetime decimal enum "  # noqa: SIM905
+    "fractions functools hashlib heapq itertools json math operator re typing zlib zoneinfo "
     "cryptography msgspec pydantic pydantic_core fillgate_schemas".split()
 )
 IMPURE_CALLS = {"open", "print", "input", "now", "utcnow", "today", "generate", "hash", "id"}
@@ -33,9 +33,12 @@ def offences(source, allowed):
 def test_has_no_io_clock_randomness_logging_or_upward_import(root, allowed):
     paths = list((ROOT / root).rglob("*.py"))
     assert paths
-    found = {path.name: list(offences(path.read_text(), allowed)) for path in paths}
+    found = {
+        path.relative_to(ROOT).as_posix(): list(offences(path.read_text(), allowed))
+        for path in paths
+    }
     # It reads the tzdata package. What it finds goes into the audit, so replay doesn't use it.
-    found.pop("zones.py", None)
+    found.pop("schemas/fillgate_schemas/zones.py", None)
     assert {name: offending for name, offending in found.items() if offending} == {}
 
 

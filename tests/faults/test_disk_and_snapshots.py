@@ -1,7 +1,6 @@
 import json
 import resource
-import sqlite3
-from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -13,12 +12,12 @@ WINS = 3000
 
 
 @pytest.fixture
-def site(file_site):
-    file_site("init")
-    file_site.policy()
-    file_site.publish("fills", *(closed(1, id=str(n)) for n in range(WINS)))
-    file_site.env["FILLGATE_STATE_DIR"] = str(file_site.directory / "state")
-    return file_site
+def site(quick):
+    quick("init")
+    quick.policy()
+    quick.publish("fills", *(closed(1, id=str(n)) for n in range(WINS)))
+    quick.env["FILLGATE_STATE_DIR"] = str(quick.directory / "state")
+    return quick
 
 
 def restarts_from_snapshot(site):
@@ -31,33 +30,49 @@ def restarts_from_snapshot(site):
     return [line["snapshot"] for line in lines if line["event"] == "recovered"][-1]
 
 
-def change_a_page(path):
-    with closing(sqlite3.connect(path)) as database, database:
-        changed = database.execute("UPDATE pages SET content = content || x'00'")
-        assert changed.rowcount
+def files(site, kind):
+    return sorted((site.directory / "state").rglob(f"*.{kind}"))
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [lambda path: path.unlink(), lambda path: path.write_bytes(b"junk" * 999), change_a_page],
-    ids=["missing", "not a database", "changed"],
-)
-def test_a_damaged_snapshot_costs_only_time(site, damage):
+def change_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[::100] = bytes(byte ^ 1 for byte in content[::100])
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("kind", ["snapshot", "pack"])
+@pytest.mark.parametrize("damage", [Path.unlink, change_a_byte], ids=["missing", "changed"])
+def test_a_damaged_snapshot_costs_only_time(site, kind, damage):
     site.settle()
-    [snapshot] = (site.directory / "state").rglob("*.sqlite")
-    damage(snapshot)
+    [path] = files(site, kind)
+    damage(path)
     assert not restarts_from_snapshot(site)
     assert restarts_from_snapshot(site)
 
 
-def test_a_stale_snapshot_is_brought_up_to_date(site):
+def test_an_older_snapshot_stands_in_for_a_damaged_one(site):
     site.settle()
-    [snapshot] = (site.directory / "state").rglob("*.sqlite")
-    old = snapshot.read_bytes()
+    [old] = files(site, "snapshot")
     site.publish("fills", *(closed(1, "b", id=str(n)) for n in range(WINS)))
     site.settle()
-    snapshot.write_bytes(old)
+    [new] = set(files(site, "snapshot")) - {old}
+    change_a_byte(new)
     assert restarts_from_snapshot(site)
+
+
+def test_a_new_instance_takes_over_from_shared_snapshots(site):
+    site.env["FILLGATE_SNAPSHOT_DIR"] = str(site.directory / "shared")
+    site.settle()
+    site.env["FILLGATE_STATE_DIR"] = str(site.directory / "another machine")
+    assert restarts_from_snapshot(site)
+
+
+def test_a_folder_that_cannot_be_written_costs_only_a_warning(site):
+    (site.directory / "a file").touch()
+    site.claim(card(*[1] * WINS))
+    ran = site.settle("--snapshot-dir", site.directory / "a file")
+    assert "could not save a snapshot" in ran.stderr
+    assert site.reasons() == []
 
 
 def test_a_full_disk_opens_nothing_and_loses_nothing(site):
@@ -74,3 +89,12 @@ def test_a_full_disk_opens_nothing_and_loses_nothing(site):
     site.settle()
     assert [verdict["reconciled"] for verdict in site.tail("audit", "verdict")] == [True]
     site("replay")
+
+
+def test_a_snapshot_that_cannot_be_read_just_now_is_not_deleted(site):
+    site.settle()
+    [pack], [snapshot] = files(site, "pack"), files(site, "snapshot")
+    pack.unlink()
+    pack.symlink_to(pack)  # an error other than that it is missing
+    site.settle()
+    assert snapshot.exists()

@@ -2,7 +2,7 @@
 
 import signal
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from random import Random
 
 import pytest
@@ -104,3 +104,51 @@ def test_losing_the_leader_of_three(tmp_path, start_kafka):
             load.await_more_verdicts()
         silence = load.longest_silence()
         print(f"\nleader lost, {silence:.1f} s between heartbeats: {load.check()}")
+
+
+@pytest.mark.skipif(not IS_LONG, reason="`make faults` runs it")
+def test_a_mix_of_faults(tmp_path, start_kafka):
+    """Two instances share their snapshots, and each fault comes while the last is being mended."""
+    broker, random, shared = start_kafka(), Random(17), tmp_path / "shared"
+
+    def start():
+        return site.start("run", "--snapshot-dir", shared)
+
+    def kill(index):
+        gates[index].kill()
+        gates[index].wait()
+        gates[index] = start()
+
+    def terminate(index):
+        eventually(lambda: has_logged(gates[index], "assigned"))
+        stop(gates[index])
+        gates[index] = start()
+
+    def pause(index):
+        gates[index].send_signal(signal.SIGSTOP)
+        time.sleep(random.uniform(1, 9))  # the group drops it after six seconds
+        gates[index].send_signal(signal.SIGCONT)
+
+    def damage_a_snapshot(index):
+        for path in random.sample(files := sorted(shared.glob("*/*")), min(1, len(files))):
+            with suppress(FileNotFoundError), path.open("r+b") as file:
+                file.write(random.randbytes(4096))
+        kill(index)
+
+    def restart_the_broker(_):
+        eventually(lambda: all(has_logged(gate, "assigned") for gate in gates))
+        broker.stop()
+        broker.start()
+
+    counts = {kill: 180, terminate: 40, pause: 40, damage_a_snapshot: 30, restart_the_broker: 10}
+    faults = random.sample(list(counts), sum(counts.values()), counts=list(counts.values()))
+    with own_site(tmp_path, broker) as site:
+        with Load(site, broker) as load:
+            gates = [start(), start()]
+            for number, fault in enumerate(faults):
+                if number % 10 == 0:
+                    load.await_more_verdicts()
+                time.sleep(random.uniform(0, 3))
+                assert [gate.poll() for gate in gates] == [None, None], "a gate gave up"
+                fault(random.randrange(2))
+        print(f"\n{len(faults)} faults: {load.check()}")

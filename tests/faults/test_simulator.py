@@ -5,7 +5,7 @@ import pytest
 from fillgate.runner.live.heartbeat_writer import HeartbeatWriter
 from fillgate_core.capital import curve, size
 from fillgate_core.capital.limits import LossLimits
-from fillgate_core.engine import admission, balances, engine, gate, verdicts
+from fillgate_core.engine import admission, balances, engine, gate, rework, verdicts
 from fillgate_core.evidence.entries import Fill
 from fillgate_core.ledger import bookkeeper, scorecard
 from fillgate_core.ledger.balances import Balances
@@ -20,7 +20,7 @@ from tests.faults.simulator.run import run_seeds
 SEEDS = range(60)
 NOT_REACHED = """
     refolds_gradually keeps_zones policies_read_back parks_unknown_evidence counts_days_exactly
-    rounding_error_is_no_money
+    rounding_error_is_no_money names_gaps budgets_work
 """
 """The switches that only tests/core shows to matter."""
 
@@ -137,7 +137,7 @@ BUGS = {
         lambda *_: "settle",
     ),
     "halts are ignored": (gate, "_CHECKS", gate._CHECKS[:-1]),
-    "leases never run out": (engine.Engine, "_touch_due_agents", nothing),
+    "leases never run out": (engine, "touch_due_agents", nothing),
     "a window is scored as all of history": (History, "at", lambda self, *_: self.head()),
     "waiting claims are forgotten at a change of key": (admission, "audit_unjudged", nothing),
     "signatures are not checked": (admission, "_authenticate", lambda _, __, envelope: envelope),
@@ -160,9 +160,12 @@ BUGS = {
 }
 
 LATE_FINDS = {
-    "a repeat ignores its fee": 39,
-    "a release forgives nothing": 22,
-    "size moves in hundredths": 59,
+    "halts are ignored": 16,
+    "a repeat ignores its fee": 46,
+    "a past price moves no loss limit": 16,
+    "a release forgives nothing": 25,
+    "the ladder looks only at the index": 18,
+    "size moves in hundredths": 38,
 }
 """The seed to start from, which only saves time: the others follow it."""
 
@@ -176,6 +179,15 @@ def test_a_planted_bug_is_caught_and_its_seed_printed(bug, monkeypatch):
     assert "InvariantError" in failure.trace
     assert f"--seed {failure.seed}" in str(failure)
     print(f"{bug}: seed {failure.seed}, {failure.invariant}")
+
+
+def test_work_that_waits_replays_and_ends(monkeypatch):
+    seeds = range(90, 100)
+    report = run_seeds(seeds)
+    assert not report.failures, "\n".join(map(str, report.failures))
+    assert report.seen["gate CATCHING_UP"]
+    monkeypatch.setattr(rework, "_work", nothing)
+    assert run_seeds(seeds, stop_at_failure=True).failures[0].invariant == "not caught up"
 
 
 def corrections():

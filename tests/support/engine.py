@@ -7,8 +7,9 @@ import msgspec
 from fillgate_core.engine import Engine, EngineState, StepContext
 from fillgate_core.engine.state import StoredPage
 from fillgate_core.pages import PageKey
+from fillgate_schemas.audit import Step
 from fillgate_schemas.records import Record
-from fillgate_schemas.rule_sets import NEWEST
+from fillgate_schemas.rule_sets import NEWEST, RULE_SETS
 from fillgate_schemas.times import MILLISECOND, SECOND, format_time, parse_moment
 from fillgate_schemas.topics import INPUTS, Topic
 
@@ -136,10 +137,28 @@ class Rig:
         self.audit += audited
         return audited
 
+    def finish_work(self):
+        self.step()
+        while self.engine.has_work:
+            self.step()
+
     def restart(self):
         """Goes on with a new engine. A snapshot must follow a recorded step, so it records one."""
         self.step(record=True)
         self.engine = through_a_snapshot(self.engine)
+
+    def replays(self):
+        """Whether the recorded steps alone write the same, each on an engine from a snapshot."""
+        engine, written = Engine(self.engine.partition.number, self.engine.partition.count), []
+        for record in {record["step"]["n"]: record for record in self.audit}.values():
+            step = Step.model_validate(record["step"])
+            inputs = {t: self.topics[t][engine.offsets[t] : step.inputs[t].offset] for t in INPUTS}
+            rules = RULE_SETS[step.rules, step.revision or 0]
+            written += engine.step(
+                StepContext(step.at, step.drained_at, record=True, rules=rules), inputs
+            )
+            engine = through_a_snapshot(engine)
+        return written == self.written
 
     def gate(self, agent="a"):
         return [event for event in self.gates if event["agent"] == agent][-1]

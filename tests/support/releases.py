@@ -9,7 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.cli import ROOT, fillgate, json_lines
+from tests.support.cli import ROOT, json_lines
+from tests.support.quick_site import QuickSite
 
 FIXTURES = ROOT / "tests" / "compatibility"
 FIRST_RELEASE = "a4cd8c5"
@@ -24,7 +25,8 @@ class Stored:
         self.path = self.directory / "log.db"
 
     def __call__(self, *arguments, **options):
-        return fillgate(*arguments, env={"FILLGATE_LOG": str(self.path)}, **options).stdout
+        with closing(QuickSite(self.directory)) as site:
+            return site(*arguments, **options).stdout
 
     def records(self, topic, *types):
         query = "SELECT value FROM records WHERE topic = ? ORDER BY partition, offset"

@@ -8,7 +8,18 @@ from urllib.parse import quote as as_file_name
 
 import typer
 
-from fillgate.cli.options import NO_REASON, By, JsonOption, LogOption, Why, Yes, agent_name
+from fillgate.cli.folders import Folders
+from fillgate.cli.options import (
+    NO_REASON,
+    By,
+    JsonOption,
+    LogOption,
+    SnapshotDirOption,
+    StateDirOption,
+    Why,
+    Yes,
+    agent_name,
+)
 from fillgate.cli.policy_review import review
 from fillgate.cli.prompts import confirm, is_at_a_terminal, warn
 from fillgate.control.agents import NewAgent, add_table, plan_agent
@@ -63,6 +74,8 @@ def add(
     yes: Yes = False,
     by: By = None,
     why: Why = NO_REASON,
+    state_dir: StateDirOption = None,
+    snapshot_dir: SnapshotDirOption = None,
 ) -> None:
     """Give an agent its table, key, token and ACLs, and print what to hand it. Safe to repeat."""
     name = agent_name("NAME", name)
@@ -88,7 +101,8 @@ def add(
             if name in base.policy.agents:
                 return base, new, []
             await encode_commands(log, [policy_command(base, new.policy, by, why)])
-            return base, new, (await review(log, history, new.policy, to_set=True)).gates
+            folders = Folders.of(location, state_dir, snapshot_dir)
+            return base, new, (await review(log, history, new.policy, folders, to_set=True)).gates
 
     base, new, gates = asyncio.run(look())
     is_new, policy = name not in base.policy.agents, new.policy

@@ -11,7 +11,7 @@ import typer
 from fillgate.audit.index import is_indexed
 from fillgate.audit.listing import RECORD_TYPES, ListedRecord, matching_records
 from fillgate.audit.reader import DamagedRecordError
-from fillgate.cli.folders import index_folder
+from fillgate.cli.folders import Folders
 from fillgate.cli.options import LogOption, StateDirOption, time_option
 from fillgate.cli.prompts import warn
 from fillgate.control.names import name_warnings
@@ -47,7 +47,7 @@ def audit(
 
     async def records(log: Log) -> AsyncGenerator[ListedRecord, None]:
         if is_indexed(agent, wanted):
-            async with open_read_model(log, index_folder(location, state_dir)) as model:
+            async with open_read_model(log, Folders.of(location, state_dir).index) as model:
                 try:
                     await model.index.catch_up()
                 except DamagedRecordError:

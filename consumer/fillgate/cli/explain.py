@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from fillgate.cli.folders import index_folder
+from fillgate.cli.folders import Folders
 from fillgate.cli.options import (
     AgainstOption,
     LogOption,
     RowsOption,
+    SnapshotDirOption,
     StateDirOption,
     name_option,
     time_option,
@@ -32,14 +33,18 @@ def explain(
     against: AgainstOption = None,
     rows: RowsOption = DEFAULT_ROWS,
     state_dir: StateDirOption = None,
+    snapshot_dir: SnapshotDirOption = None,
 ) -> None:
     """Say why an agent's gate is, or was, as it is: claim, policy, trades and likely causes."""
     name, moment = name_option("AGENT", agent), time_option("--at", at) if at else None
     bot_file = BotFile.read(against) if against else None
 
     async def run() -> str:
-        folder, answer = index_folder(location, state_dir), None
-        async with open_log(location) as log, open_read_model(log, folder) as model:
+        folders, answer = Folders.of(location, state_dir, snapshot_dir), None
+        async with (
+            open_log(location) as log,
+            open_read_model(log, folders.index, folders.snapshots) as model,
+        ):
             explanation = await explain_agent(model, name, moment, bot_file)
         if moment is None:
             async with GateClient(location) as gates:

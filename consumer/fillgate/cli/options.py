@@ -29,6 +29,14 @@ StateDirOption = Annotated[
         help="Where to keep snapshots and the index; by default, the user's cache. Safe to delete.",
     ),
 ]
+SnapshotDirOption = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="FILLGATE_SNAPSHOT_DIR",
+        help="A folder for this log's snapshots that every instance shares, so that any can take "
+        "over at once. By default they are under --state-dir.",
+    ),
+]
 AgainstOption = Annotated[
     str | None,
     typer.Option(

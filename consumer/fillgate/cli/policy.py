@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from fillgate.cli.options import NO_REASON, By, LogOption, Why, Yes, agent_name
+from fillgate.cli.folders import Folders
+from fillgate.cli.options import (
+    NO_REASON,
+    By,
+    LogOption,
+    SnapshotDirOption,
+    StateDirOption,
+    Why,
+    Yes,
+    agent_name,
+)
 from fillgate.cli.policy_review import review
 from fillgate.cli.prompts import confirm, is_at_a_terminal, warn
 from fillgate.control.boot import was_overridden
@@ -59,6 +69,8 @@ def set_policy(
     yes: Yes = False,
     by: By = None,
     why: Why = NO_REASON,
+    state_dir: StateDirOption = None,
+    snapshot_dir: SnapshotDirOption = None,
 ) -> None:
     """Replace the policy, or one agent's table. At a terminal, ask before loosening anything."""
     if if_changed and agent is not None:
@@ -78,7 +90,8 @@ def set_policy(
                 later = printable(history[-1].origin)
                 typer.echo(f"The file has not changed, so the policy {later} stays.")
             else:
-                return history, new, await review(log, history, new, to_set=True)
+                folders = Folders.of(location, state_dir, snapshot_dir)
+                return history, new, await review(log, history, new, folders, to_set=True)
         raise typer.Exit
 
     history, new, diff = asyncio.run(look())
@@ -101,14 +114,20 @@ def set_policy(
 
 
 @policy.command("diff")
-def diff_policy(file: FileArgument, location: LogOption, agent: AgentOption = None) -> None:
+def diff_policy(
+    file: FileArgument,
+    location: LogOption,
+    agent: AgentOption = None,
+    state_dir: StateDirOption = None,
+    snapshot_dir: SnapshotDirOption = None,
+) -> None:
     """Show the keys that a file would change, and the gates that would open or close."""
-    edit = _read_edit(file, agent)
+    edit, folders = _read_edit(file, agent), Folders.of(location, state_dir, snapshot_dir)
 
     async def look() -> PolicyDiff:
         async with open_log(location) as log:
             history = await policy_history(log)
-            return await review(log, history, edit(history[-1].policy), to_set=False)
+            return await review(log, history, edit(history[-1].policy), folders, to_set=False)
 
     raise typer.Exit(2 if asyncio.run(look()).why_no_gates else 0)
 

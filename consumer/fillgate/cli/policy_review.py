@@ -2,6 +2,7 @@
 
 import typer
 
+from fillgate.cli.folders import Folders
 from fillgate.cli.prompts import warn
 from fillgate.control.names import name_warnings
 from fillgate.control.policies import Revision
@@ -15,8 +16,10 @@ PREVIEW_S = 5
 """A limit that is being tightened must not wait for a long history to be replayed."""
 
 
-async def review(log: Log, history: list[Revision], new: Policy, *, to_set: bool) -> PolicyDiff:
-    diff = await diff_policy(log, history, new, PREVIEW_S if to_set else None)
+async def review(
+    log: Log, history: list[Revision], new: Policy, folders: Folders, *, to_set: bool
+) -> PolicyDiff:
+    diff = await diff_policy(log, history, new, folders.snapshots, PREVIEW_S if to_set else None)
     typer.echo(as_text(diff), err=to_set)
     warn(
         f"agent {quote(agent)} loses its table, and follows [default] alone; --agent NAME changes "

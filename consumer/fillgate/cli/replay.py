@@ -6,12 +6,14 @@ from typing import Annotated
 
 import typer
 
-from fillgate.cli.options import LogOption
+from fillgate.cli.folders import Folders
+from fillgate.cli.options import LogOption, SnapshotDirOption, StateDirOption
 from fillgate.control.policies import load_policy
-from fillgate.errors import DifferenceError, FillgateError, reading_field
-from fillgate.reports.checkpoints import load_checkpoints
+from fillgate.errors import DifferenceError, FillgateError, InputError, reading_field
+from fillgate.reports.checkpoints import load_checkpoints, newest_of_each_partition
 from fillgate.reports.render.replay import different_text, identical_text, proof_lines, what_if_text
 from fillgate.reports.verification import Request, verify
+from fillgate.runner.replay.partition import Start
 from fillgate_schemas.keys import to_public_key
 
 
@@ -25,6 +27,12 @@ def replay(
         str | None,
         typer.Option(metavar="FILE", help="Checkpoints kept elsewhere, which the log must hold."),
     ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="FILE", help="Kept checkpoints. It starts just before the newest."
+        ),
+    ] = None,
     what_if: Annotated[
         Path | None,
         typer.Option(metavar="TOML", help="List the decisions that this policy would change."),
@@ -32,12 +40,22 @@ def replay(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Partitions at a time; by default, one for each core.")
     ] = None,
+    state_dir: StateDirOption = None,
+    snapshot_dir: SnapshotDirOption = None,
 ) -> None:
-    """Recompute everything from offset zero, writing nothing. Exit 0 if identical, 1 if not."""
+    """Recompute everything, writing nothing to the log. Exit 0 if identical, 1 if not."""
     with reading_field("the command line", "--public-key", public_key):
         keys = [to_public_key(key) for key in public_key or ()]
-    kept = load_checkpoints(checkpoint) if checkpoint else ()
-    request = Request(location, keys, kept, load_policy(what_if) if what_if else None)
+    if start and what_if:
+        raise InputError("--what-if needs all of history, so it can't be used with --from")
+    kept, starts = load_checkpoints(checkpoint) if checkpoint else [], {}
+    if start:
+        folders = Folders.of(location, state_dir, snapshot_dir)
+        for anchor in newest_of_each_partition(load_checkpoints(start)):
+            kept.append(anchor)
+            seq = min(each.seq for each in kept if each.partition == anchor.partition)
+            starts[anchor.partition] = Start(anchor.step.n, seq, folders.replay, folders.snapshots)
+    request = Request(location, keys, kept, load_policy(what_if) if what_if else None, starts)
     try:
         results = verify(request, jobs or os.cpu_count() or 1)
     except DifferenceError as difference:

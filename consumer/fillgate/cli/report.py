@@ -7,8 +7,15 @@ from typing import Annotated
 
 import typer
 
-from fillgate.cli.folders import index_folder
-from fillgate.cli.options import JsonOption, LogOption, StateDirOption, name_option, time_option
+from fillgate.cli.folders import Folders
+from fillgate.cli.options import (
+    JsonOption,
+    LogOption,
+    SnapshotDirOption,
+    StateDirOption,
+    name_option,
+    time_option,
+)
 from fillgate.errors import InputError
 from fillgate.log import open_log
 from fillgate.readmodel import open_read_model
@@ -24,6 +31,7 @@ def report(
     as_json: JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="For a spreadsheet.")] = False,
     state_dir: StateDirOption = None,
+    snapshot_dir: SnapshotDirOption = None,
 ) -> None:
     """Print one agent's record for compliance, as an HTML page: its gate, verdicts, who acted, its
     returns, and any capital that it got while blocked."""
@@ -35,8 +43,11 @@ def report(
         raise InputError("choose --json or --csv, not both")
 
     async def run() -> Report:
-        folder = index_folder(location, state_dir)
-        async with open_log(location) as log, open_read_model(log, folder) as model:
+        folders = Folders.of(location, state_dir, snapshot_dir)
+        async with (
+            open_log(location) as log,
+            open_read_model(log, folders.index, folders.snapshots) as model,
+        ):
             return await compliance_report(model, name, first, end)
 
     render = compliance.as_json if as_json else compliance.as_csv if as_csv else compliance.as_html

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from fillgate.cli.folders import folder_for
-from fillgate.cli.options import LogOption, PolicyOption, StateDirOption
+from fillgate.cli.folders import Folders
+from fillgate.cli.options import LogOption, PolicyOption, SnapshotDirOption, StateDirOption
 from fillgate.control.boot import set_boot_policy
 from fillgate.control.policies import load_policy
 from fillgate.errors import FillgateError
@@ -74,12 +74,13 @@ def run(
         typer.Option(envvar="FILLGATE_SIGNING_KEY", help="A key file to sign checkpoints with."),
     ] = None,
     state_dir: StateDirOption = None,
+    snapshot_dir: SnapshotDirOption = None,
 ) -> None:
     """Run the gate: fold fills, judge claims, and write gate events and the audit chain."""
     policy = load_policy(policy_file) if policy_file else None
-    folder = folder_for(location, state_dir)
+    folders = Folders.of(location, state_dir, snapshot_dir)
     if not kafka_servers(location):
-        refuse_if_emptied(Path(location), folder)
+        refuse_if_emptied(Path(location), folders.state)
     sealer = partial(seal, load_private_key(signing_key)) if signing_key else None
     if http or webhook:
         with web_extra("--http" if http else "--webhook"):
@@ -92,7 +93,9 @@ def run(
         async with open_log(location, create=True) as log, AsyncExitStack() as stack:
             env = Environment(log, await log.partitions(), sealer=sealer)
             observers: list[Observer] = []
-            service = Service(env, state_dir=folder, until_idle=until_idle, observers=observers)
+            service = Service(
+                env, snapshots=folders.snapshots, until_idle=until_idle, observers=observers
+            )
             for signum in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(signum, service.stop)
             if policy is not None:
@@ -103,7 +106,9 @@ def run(
                 if not kafka_servers(location):
                     await log.create(env.partitions)  # A new file must exist before it is read.
                 services = await stack.enter_async_context(
-                    open_web_services(location, listener, folder, target)
+                    open_web_services(
+                        location, listener, folders.state, target, snapshots=folders.snapshots
+                    )
                 )
                 observers += services.observers
                 env.notifier = services.notifier

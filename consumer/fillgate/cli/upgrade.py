@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from fillgate.audit.rules import steps_awaiting_upgrade
-from fillgate.cli.options import NO_REASON, By, LogOption, Why
+from fillgate.cli.folders import Folders
+from fillgate.cli.options import NO_REASON, By, LogOption, SnapshotDirOption, StateDirOption, Why
 from fillgate.control.topic import rules_ahead
 from fillgate.control.upgrades import require_policy_can_upgrade, send_upgrade, upgrade_command
 from fillgate.log import open_log
@@ -22,6 +23,8 @@ def upgrade(
     ] = False,
     by: By = None,
     why: Why = NO_REASON,
+    state_dir: StateDirOption = None,
+    snapshot_dir: SnapshotDirOption = None,
 ) -> None:
     """Move a log to the newest rules. Its history is folded again, and claims are restated."""
 
@@ -33,7 +36,10 @@ def upgrade(
                 return "An upgrade was sent already. It takes effect when the gate reads it."
             if dry_run:
                 await require_policy_can_upgrade(log)
-                preview = await preview_command(log, upgrade_command("dry run", "dry run"))
+                snapshots = Folders.of(location, state_dir, snapshot_dir).snapshots
+                preview = await preview_command(
+                    log, upgrade_command("dry run", "dry run"), snapshots
+                )
                 return as_text(preview, NEWEST.version)
             await send_upgrade(log, by, why)
             return f"Sent. The log runs under rules {NEWEST.version} once the gate reads it."

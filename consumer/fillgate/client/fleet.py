@@ -118,7 +118,7 @@ def agent_status(gates: GateClient, answer: Answer, now: int) -> AgentStatus:
         capital=answer.capital,
         claim_age=_age(figures.claim_as_of if figures else None, now),
         feed_age=_age(min(needed, default=None), now),
-        balance_age=_age(answer.event.balanced_at if answer.event else None, now),
+        balance_age=_age(answer.balanced_at, now),
     )
 
 

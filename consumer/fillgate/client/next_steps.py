@@ -8,6 +8,7 @@ _BY_REASON: dict[str, str] = {
     Reason.NO_CLAIM: "audit --agent",
     Reason.STALE_CLAIM: "audit --agent",
     Reason.STALE_FEED: "status",
+    Reason.CATCHING_UP: "status",
     Reason.UNSAFE_LOG: "doctor",
     "NO_LIVE_GATE": "run",
 }

@@ -73,6 +73,13 @@ class Answer:
         return self.event.scorecard if self.event else {}
 
     @property
+    def balanced_at(self) -> int | None:
+        """The time up to which the books agree with the venue, in nanoseconds since the epoch."""
+        if self.figures is not None and self.figures.balanced_at is not None:
+            return self.figures.balanced_at
+        return self.event.balanced_at if self.event else None
+
+    @property
     def next_steps(self) -> dict[str, list[str]]:
         """For each reason, commands for an operator to paste."""
         return {reason: next_steps(self.agent, reason, self.figures) for reason in self.reasons}
@@ -86,7 +93,8 @@ class Answer:
         """The last event's fields, under the state, reasons, size and figures that hold now."""
         event = self.event.model_dump(mode="json", exclude={"v", "type"}) if self.event else {}
         if self.figures is not None:
-            moved = self.figures.model_dump(mode="json", include={"at", "scorecard", "claim_as_of"})
+            fresh = {"at", "scorecard", "claim_as_of", "balanced_at"}
+            moved = self.figures.model_dump(mode="json", include=fresh)
             event |= {"figures_at": moved.pop("at"), **moved}
         now = {"state": self.state, "reasons": list(self.reasons), "details": self.details}
         event |= {"next_steps": self.next_steps} if self.reasons else {}

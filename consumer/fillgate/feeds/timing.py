@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from fillgate.feeds.account import Event, Snapshot
 from fillgate.feeds.movements import Amounts, amounts_in, is_position, less, moved_by
-from fillgate_core.ledger.fold import END_OF_TIME
+from fillgate_core.evidence.entries import END_OF_TIME
 from fillgate_core.rules.arithmetic import ZERO, divide
 from fillgate_core.rules.currencies import CENT, COIN_TOLERANCE, COUNTED_IN_CENTS
 from fillgate_schemas.times import MILLISECOND, SECOND

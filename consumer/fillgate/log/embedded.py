@@ -15,6 +15,7 @@ from fillgate.log.companions import owner_lock
 from fillgate.log.logfile import LogFile, MissingLogError, as_log_error, result_code
 from fillgate.log.port import Reader, TopicPartition, Writer
 from fillgate.log.prefetch import Fetched, PrefetchingReader
+from fillgate.log.pruning import prune_file
 from fillgate.log.rewinding import Rewinding, rewind_file
 from fillgate_schemas.records import Outgoing, Record
 
@@ -123,6 +124,9 @@ class EmbeddedLog:
                 await asyncio.Event().wait()
         except sqlite3.Error as error:
             raise as_log_error(lock_path, error) from error
+
+    async def prune_gates(self, partition: int, before: int) -> None:
+        await self._writing.run(partial(prune_file, partition=partition, before=before))
 
     async def report_progress(self, positions: dict[TopicPartition, int]) -> None:
         """Does nothing, since no tool monitors lag on a file."""

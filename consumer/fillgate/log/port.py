@@ -91,6 +91,9 @@ class Log(Protocol):
     def assignments(self) -> AsyncGenerator[frozenset[int], None]:
         """Joins the consumer group, and yields this instance's partitions at each change."""
 
+    async def prune_gates(self, partition: int, before: int) -> None:
+        """May delete the heartbeats and repeated states below that offset. Events always stay."""
+
     async def report_progress(self, positions: dict[TopicPartition, int]) -> None:
         """Publishes our offsets for tools that monitor lag. The gate never resumes from them."""
 

@@ -1,4 +1,4 @@
-"""The one edit that is ever made to an embedded log: taking back what a fast clock stamped."""
+"""Takes back what a fast clock stamped on an embedded log."""
 
 from pathlib import Path
 from typing import NamedTuple

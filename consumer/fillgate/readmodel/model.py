@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 
 class ReadModel:
-    def __init__(self, log: Log, partitions: int, folder: Path) -> None:
-        self.log, self.partitions, self._folder = log, partitions, folder
+    def __init__(self, log: Log, partitions: int, folder: Path, snapshots: Path | None) -> None:
+        """`snapshots` are the gate's, which save replaying history if they can be read."""
+        self.log, self.partitions = log, partitions
+        self._folder, self._snapshots = folder, snapshots
         self.index = AuditIndex(log, folder / "audit.sqlite")
         self._replicas: dict[int, Replica] = {}
 
@@ -34,12 +36,16 @@ class ReadModel:
         return map(listed, self.index.find(agent, types, since, until))
 
     def replica(self, partition: int) -> "Replica":
+        if partition not in self._replicas:
+            self._replicas[partition] = self.new_replica(partition)
+        return self._replicas[partition]
+
+    def new_replica(self, partition: int, at: int | None = None) -> "Replica":
+        """With `at`, one that is not past that time. The caller closes it."""
         from fillgate.readmodel.replica import Replica  # the engine is slow to import
 
-        if partition not in self._replicas:
-            path = self._folder / f"books-{partition}.sqlite"
-            self._replicas[partition] = Replica(self.log, partition, self.partitions, path)
-        return self._replicas[partition]
+        books = self._folder / "books"
+        return Replica(self.log, partition, self.partitions, books, self._snapshots, at)
 
     def replica_of(self, agent: str) -> "Replica":
         return self.replica(partition_for(agent, self.partitions))
@@ -51,10 +57,12 @@ class ReadModel:
 
 
 @asynccontextmanager
-async def open_read_model(log: Log, folder: Path) -> AsyncIterator[ReadModel]:
+async def open_read_model(
+    log: Log, folder: Path, snapshots: Path | None = None
+) -> AsyncIterator[ReadModel]:
     partitions = await log.partitions()
     try:
-        async with aclosing(ReadModel(log, partitions, folder)) as model:
+        async with aclosing(ReadModel(log, partitions, folder, snapshots)) as model:
             yield model
     except CacheError as error:
         shutil.rmtree(folder, ignore_errors=True)

@@ -33,8 +33,10 @@ logger = structlog.get_logger()
 
 
 class ReadModelProcess:
-    def __init__(self, location: str, settings: LogSettings | None, folder: Path) -> None:
-        self._arguments = location, settings, folder
+    def __init__(
+        self, location: str, settings: LogSettings | None, folder: Path, snapshots: Path | None
+    ) -> None:
+        self._arguments = location, settings, folder, snapshots
         self._is_wanted = asyncio.Event()
         self._questions = asyncio.Queue[tuple[int, object]]()
         self._answers: dict[int, asyncio.Future[Any]] = {}
@@ -106,13 +108,22 @@ class ReadModelProcess:
             answer.set_result(outcome)
 
 
-def _serve(pipe: Connection, location: str, settings: LogSettings | None, folder: Path) -> None:
+def _serve(
+    pipe: Connection,
+    location: str,
+    settings: LogSettings | None,
+    folder: Path,
+    snapshots: Path | None,
+) -> None:
     end_with_parent()
     os.nice(_NICENESS)
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())  # failures are answers
 
     async def serve() -> None:
-        async with open_log(location, settings) as log, open_read_model(log, folder) as model:
+        async with (
+            open_log(location, settings) as log,
+            open_read_model(log, folder, snapshots) as model,
+        ):
             try:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(_keep_doing(model.index.catch_up))

@@ -7,16 +7,17 @@ gate's. They trail it by whatever input it has yet to record.
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
-from fillgate.audit.reader import end_offset, first_entry
-from fillgate.errors import TruncatedError
+from fillgate.audit.reader import end_offset
 from fillgate.log.port import Log
 from fillgate.log.progress import Progress
 from fillgate.runner.driver import Driver, on_engine_thread
 from fillgate.runner.replay.follow import follow
-from fillgate.runner.state.store import Snapshot, Store
+from fillgate.runner.replay.resume import candidates, resume
+from fillgate.runner.state.snapshots import Position, SnapshotFolder
+from fillgate.runner.state.store import Store
 from fillgate_core.engine.partition import Partition
 
 _WORTH_SAVING_S = 0.2
@@ -25,10 +26,20 @@ _SNAPSHOT_TIME_SHARE = 20
 
 
 class Replica:
-    def __init__(self, log: Log, partition: int, partitions: int, path: Path | None) -> None:
-        """With no `path` it starts from offset zero, and keeps nothing."""
-        self._log, self._number, self._count = log, partition, partitions
-        self._path, self._turn = path, asyncio.Lock()
+    def __init__(
+        self,
+        log: Log,
+        partition: int,
+        partitions: int,
+        own: Path,
+        gates: Path | None,
+        at: int | None,
+    ) -> None:
+        """It starts from the newest snapshot in either folder, or the newest as of `at`."""
+        self._log, self._number, self._count, self._at = log, partition, partitions, at
+        self._own = SnapshotFolder(own, partition)
+        self._gates = SnapshotFolder(gates, partition) if gates else None
+        self._turn, self._saves = asyncio.Lock(), False
         self._store: Store | None = None
         self._driver: Driver | None = None
         self.offset = self.end = 0
@@ -61,18 +72,18 @@ class Replica:
 
     async def _resume(self) -> Driver:
         await self.aclose()
-        self._store = Store(self._path)
-        saved = await on_engine_thread(self._store.saved_snapshot)
-        snapshot = saved[0] if saved and await self._is_of_this_log(saved[0]) else None
-        self.offset = snapshot.audit_offset if snapshot else 0
-        return Driver.resume(self._number, self._count, self._store, snapshot)
-
-    async def _is_of_this_log(self, snapshot: Snapshot) -> bool:
-        last, offset = None, snapshot.audit_offset
-        with suppress(TruncatedError):
-            if offset <= await end_offset(self._log, self._number):
-                last = await first_entry(self._log, self._number, offset - 1, offset)
-        return last is not None and last.hash == snapshot.state.chain.prev
+        self._store = Store(self._own)
+        found = candidates(self._own, is_gates=False) + candidates(self._gates, is_gates=True)
+        choices = sorted(
+            (c for c in found if self._at is None or c.file.at <= self._at), reverse=True
+        )
+        driver, position, source = await resume(
+            self._log, self._number, self._count, self._store, choices
+        )
+        self.offset = position.audit
+        # Saving would copy all the gate's pages, and the gate will have a newer snapshot anyway.
+        self._saves = self._at is None and not (source and source.is_gates)
+        return driver
 
     async def _take_steps(self, driver: Driver) -> None:
         began, progress = (
@@ -85,7 +96,7 @@ class Replica:
                 progress.update(self.offset)
         self._unsaved_s += time.monotonic() - began
         is_due = self._unsaved_s > max(_WORTH_SAVING_S, self._saving_s * _SNAPSHOT_TIME_SHARE)
-        if is_due and driver.keeps_snapshots:
+        if is_due and self._saves:
             began = time.monotonic()
-            await driver.save_snapshot(await driver.draft_snapshot(self.offset))
+            await driver.save_snapshot(Position(self.offset))
             self._unsaved_s, self._saving_s = 0.0, time.monotonic() - began

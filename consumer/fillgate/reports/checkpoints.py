@@ -1,5 +1,8 @@
 """Reads the checkpoints that an auditor has kept outside the log."""
 
+from collections.abc import Iterable
+from operator import attrgetter
+
 from pydantic import ValidationError
 
 from fillgate.audit.proof import has_valid_seal
@@ -23,3 +26,9 @@ def load_checkpoints(file: str) -> list[CheckpointRecord]:
     if not checkpoints:
         raise InputError(f"{file}: it holds no checkpoint")
     return checkpoints
+
+
+def newest_of_each_partition(checkpoints: Iterable[CheckpointRecord]) -> list[CheckpointRecord]:
+    return list(
+        {each.partition: each for each in sorted(checkpoints, key=attrgetter("seq"))}.values()
+    )

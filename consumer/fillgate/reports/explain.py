@@ -10,7 +10,6 @@ from fillgate.audit.reader import offset_after
 from fillgate.client.view import NO_LIVE_GATE
 from fillgate.errors import InputError
 from fillgate.readmodel import ReadModel
-from fillgate.readmodel.replica import Replica
 from fillgate.reports.against import BotFile, Contrast, contrast
 from fillgate.reports.evidence import Evidence, evidence_in, likely_causes
 from fillgate.reports.history import commands_on, holds, in_partition_of, silences
@@ -76,7 +75,7 @@ async def explain_agent(
             return await _explain(model, partition, name, time.time_ns(), against)
     number = partition_for(name, model.partitions)
     async with (
-        aclosing(Replica(model.log, number, model.partitions, None)) as past,
+        aclosing(model.new_replica(number, at)) as past,
         past.caught_up(await offset_after(model.log, number, at)) as partition,
     ):
         explanation = await _explain(model, partition, name, at, against)

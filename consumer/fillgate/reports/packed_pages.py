@@ -4,11 +4,10 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterator, MutableMapping
 
 from fillgate.importers.rows import pack, unpack
-from fillgate_core.evidence.store import EvidenceDay
+from fillgate_core.evidence.days import Segment
 from fillgate_core.pages import Page, PageKey
 
 _RESIDENT_ENTRIES = 50_000
-_PACKED_AT_ONCE = 4096
 _MOST_UNPACKINGS = 10
 """A day that is wanted more often, as by many busts, stays unpacked. Memory costs less there."""
 
@@ -17,8 +16,8 @@ class PackedPages(MutableMapping[PageKey, Page]):
     """Unlike the state file's encoding, pickle keeps an amount that entries share as one."""
 
     def __init__(self) -> None:
-        self._packed: dict[PageKey, list[bytes]] = {}
-        self._days: OrderedDict[PageKey, EvidenceDay] = OrderedDict()
+        self._packed: dict[PageKey, bytes] = {}
+        self._days: OrderedDict[PageKey, Segment] = OrderedDict()
         """The most recently used last. One that has changed is not in `_packed`."""
         self._weights: dict[PageKey, int] = {}
         self._resident = 0
@@ -31,10 +30,8 @@ class PackedPages(MutableMapping[PageKey, Page]):
         if key in self._days:
             self._days.move_to_end(key)
             return self._days[key]
-        first, *rest = map(unpack, self._packed[key])
-        page: Page = first
-        if isinstance(page, EvidenceDay):
-            page.entries = [entry for entries in rest for entry in entries]
+        page: Page = unpack(self._packed[key])
+        if isinstance(page, Segment):
             self._unpackings[key] += 1
             if self._unpackings[key] > _MOST_UNPACKINGS:
                 self._pinned[key] = page
@@ -46,11 +43,11 @@ class PackedPages(MutableMapping[PageKey, Page]):
     def __setitem__(self, key: PageKey, page: Page) -> None:
         if key in self._pinned:
             self._pinned[key] = page
-        elif isinstance(page, EvidenceDay):
+        elif isinstance(page, Segment):
             self._packed.pop(key, None)
             self._keep(key, page)
         else:
-            self._packed[key] = [pack(page)]
+            self._packed[key] = pack(page)
 
     def __delitem__(self, key: PageKey) -> None:
         self._resident -= self._weights.pop(key, 0)
@@ -64,7 +61,7 @@ class PackedPages(MutableMapping[PageKey, Page]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def _keep(self, key: PageKey, day: EvidenceDay) -> None:
+    def _keep(self, key: PageKey, day: Segment) -> None:
         self._days[key] = day
         self._days.move_to_end(key)
         self._resident += day.weight() - self._weights.get(key, 0)
@@ -73,6 +70,4 @@ class PackedPages(MutableMapping[PageKey, Page]):
             oldest, page = self._days.popitem(last=False)
             self._resident -= self._weights.pop(oldest)
             if oldest not in self._packed:
-                starts = range(0, len(page.entries), _PACKED_AT_ONCE)
-                entries = (page.entries[start : start + _PACKED_AT_ONCE] for start in starts)
-                self._packed[oldest] = [pack(EvidenceDay([], page.set_aside)), *map(pack, entries)]
+                self._packed[oldest] = pack(page)

@@ -1,6 +1,7 @@
 """What setting a policy would do: to its keys, and to each gate as things stand."""
 
 import asyncio
+from pathlib import Path
 from typing import NamedTuple
 
 from fillgate.audit.cache_files import CacheError
@@ -35,16 +36,18 @@ def lets_through(event: GateEvent | None) -> bool:
 
 
 async def diff_policy(
-    log: Log, history: list[Revision], new: Policy, within_s: float | None = None
+    log: Log, history: list[Revision], new: Policy, snapshots: Path, within_s: float | None = None
 ) -> PolicyDiff:
-    """The gates take as long as a replay, so they are given up after `within_s`."""
+    """The gates may take as long as a replay, so they are given up after `within_s`."""
     old, command = history[-1].policy, policy_command(history[-1], new, "preview", "preview")
     await encode_commands(log, [command])  # refuses a key that needs an upgrade
     keys = policy_changes(old, as_read_by(old, new))
     gates, why_no_gates = [], None
     try:
         async with asyncio.timeout(within_s):
-            preview = await preview_command(log, command | {"policy": new.model_dump(mode="json")})
+            preview = await preview_command(
+                log, command | {"policy": new.model_dump(mode="json")}, snapshots
+            )
         gates = sorted(preview.gates, key=lambda change: change.would_be.agent)
     except TimeoutError:
         why_no_gates = f"that takes over {within_s:g} s on this log; `fillgate policy diff` waits"

@@ -3,6 +3,7 @@
 import time
 from contextlib import aclosing
 from copy import copy
+from pathlib import Path
 from typing import NamedTuple
 
 from fillgate.audit.reader import end_offset, entries_among
@@ -11,6 +12,9 @@ from fillgate.log.progress import Progress
 from fillgate.log.reading import read_batches
 from fillgate.runner.driver import Driver
 from fillgate.runner.replay.follow import follow
+from fillgate.runner.replay.resume import candidates, resume
+from fillgate.runner.state.snapshots import SnapshotFolder
+from fillgate.runner.state.store import Store
 from fillgate_core.engine import StepContext
 from fillgate_core.engine.state import JudgedClaim
 from fillgate_schemas import wire
@@ -39,19 +43,23 @@ class Preview(NamedTuple):
     verdicts: list[VerdictChange]
 
 
-async def preview_command(log: Log, command: Document) -> Preview:
+async def preview_command(log: Log, command: Document, snapshots: Path | None = None) -> Preview:
+    """The gate's `snapshots` save replaying history."""
     preview, partitions = Preview([], []), await log.partitions()
     for partition in range(partitions):
-        async with aclosing(Driver.temporary(partition, partitions)) as driver:
-            await _apply(driver, await _catch_up(log, driver), command, preview)
+        folder = SnapshotFolder(snapshots, partition) if snapshots else None
+        choices = candidates(folder, is_gates=True)
+        driver, position, _ = await resume(log, partition, partitions, Store(), choices)
+        async with aclosing(driver):
+            await _apply(driver, await _catch_up(log, driver, position.audit), command, preview)
     return preview
 
 
-async def _catch_up(log: Log, driver: Driver) -> StepContext:
+async def _catch_up(log: Log, driver: Driver, start: int) -> StepContext:
     """Takes the recorded steps, and then what no gate has read yet. Returns the last context."""
     engine, end = driver.engine, await end_offset(log, driver.partition)
-    progress = Progress("replaying", driver.partition, 0, end)
-    async with aclosing(follow(log, driver, 0, end)) as steps:
+    progress = Progress("replaying", driver.partition, start, end)
+    async with aclosing(follow(log, driver, start, end)) as steps:
         async for step in steps:
             progress.update(step.records[-1].offset)
     now = max(time.time_ns(), engine.state.chain.at)
@@ -61,7 +69,7 @@ async def _catch_up(log: Log, driver: Driver) -> StepContext:
             await driver.step(StepContext(now), {topic: records})
     context = StepContext(now, now)
     await driver.step(context, {})
-    await driver.finish_refold(context)
+    await driver.finish_work(context)
     return context
 
 
@@ -76,7 +84,7 @@ async def _apply(driver: Driver, context: StepContext, command: Document, previe
     value = wire.encode_document(command)
     record = Record(engine.offsets[Topic.CONTROL], context.at // MILLISECOND, None, value)
     written = await driver.step(context, {Topic.CONTROL: [record]})
-    for entry in entries_among(written + await driver.finish_refold(context)):
+    for entry in entries_among(written + await driver.finish_work(context)):
         if entry.is_a("verdict", "restatement"):
             verdict = entry.parse(VerdictRecord)
             preview.verdicts.append(VerdictChange(judged.get(verdict.offset), verdict))

@@ -1,10 +1,10 @@
 """Replays every partition of a log, on as many cores as it is given."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from fillgate.processes import end_with_parent
 from fillgate.reports.what_if import Change, WhatIf
 from fillgate.runner.driver import Driver
 from fillgate.runner.replay.follow import ReplayedStep
-from fillgate.runner.replay.partition import Replayed, replay_partition
+from fillgate.runner.replay.partition import Replayed, Start, replay_partition
 from fillgate_schemas.audit import CheckpointRecord
 from fillgate_schemas.policy import Policy
 
@@ -26,6 +26,8 @@ class Request:
     public_keys: Sequence[str] = ()
     kept: Sequence[CheckpointRecord] = ()
     what_if: Policy | None = None
+    starts: Mapping[int, Start] = field(default_factory=dict)
+    """By partition. The others are replayed from offset zero."""
 
 
 class Verified(NamedTuple):
@@ -70,6 +72,6 @@ async def _verify_partition(request: Request, partition: int) -> Verified:
             if what_if is not None:
                 await what_if.take(driver, step)
 
-        replayed = await replay_partition(log, partition, on_step)
+        replayed = await replay_partition(log, partition, on_step, request.starts.get(partition))
     unsigned = checkpoints.conclude(replayed.audit_records)
     return Verified(replayed, unsigned, what_if.changes() if what_if else [])

@@ -60,7 +60,7 @@ class WhatIf:
         if self._driver.engine.audit_head.seq < 0 and not can_hold(context.rules, self._policy):
             context = context._replace(rules=NEWEST)  # as if it had been upgraded at the start
         supposed = await self._driver.step(context, {**step.inputs, Topic.CONTROL: commands})
-        supposed += await self._driver.finish_refold(context._replace(outage=None, safety=None))
+        supposed += await self._driver.finish_work(context._replace(outage=None, safety=None))
         agents_with_events = set()
         for is_real, written in ((True, step.written), (False, supposed)):
             for entry in entries_among(written):

@@ -4,13 +4,17 @@ The live gate, replay, what-if and the read model all go through a `Driver`.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Self, TypeVar
 
-from fillgate.runner.state.store import Snapshot, Store
+import structlog
+
+from fillgate.runner.state.snapshots import Position
+from fillgate.runner.state.store import Store
 from fillgate_core.engine import Engine, EngineState, Inputs, Sealer, StepContext
+from fillgate_core.engine.chain import digest
 from fillgate_core.engine.state import StoredPolicy
 from fillgate_schemas import wire
 from fillgate_schemas.policy import Policy
@@ -18,6 +22,7 @@ from fillgate_schemas.records import Outgoing
 from fillgate_schemas.topics import Topic
 
 T = TypeVar("T")
+logger = structlog.get_logger()
 
 _INLINE_RECORDS = 1000
 """A step with no more input than this is too short to be worth handing to a thread."""
@@ -47,15 +52,6 @@ class Driver:
         self._store = store
 
     @classmethod
-    def resume(
-        cls, partition: int, partitions: int, store: Store | None, snapshot: Snapshot | None
-    ) -> Self:
-        """Starts from `snapshot`, or from offset zero. The store drops everything else."""
-        if store is not None:
-            store.start_from(snapshot)
-        return cls(partition, partitions, store, snapshot.state if snapshot else None)
-
-    @classmethod
     def temporary(cls, partition: int, partitions: int, *, policy: Policy | None = None) -> Self:
         """Starts from offset zero, with old evidence in a temporary file until `aclose`.
 
@@ -71,31 +67,40 @@ class Driver:
     ) -> list[Outgoing]:
         """Applies the inputs, and returns the records to write."""
         # A single control record can be slow, since a new policy folds history again.
-        may_refold = inputs.get(Topic.CONTROL) or self.engine.is_refolding
+        may_refold = inputs.get(Topic.CONTROL) or self.engine.partition.is_refolding
         if may_refold or sum(map(len, inputs.values())) > _INLINE_RECORDS:
             return await on_engine_thread(partial(self.engine.step, context, inputs, sealer))
         return self.engine.step(context, inputs, sealer)
 
-    async def finish_refold(self, context: StepContext) -> list[Outgoing]:
-        """For an engine that commits nothing: steps it until every agent has the newest policy."""
+    async def finish_work(self, context: StepContext) -> list[Outgoing]:
+        """For an engine that commits nothing: steps it until no work is waiting."""
         written = []
-        while self.engine.is_refolding:
+        while self.engine.has_work:
             written += await self.step(context, {})
         return written
 
     @property
     def keeps_snapshots(self) -> bool:
-        return self._store is not None and self._store.keeps_snapshots
+        return self._store is not None and self._store.folder is not None
 
-    async def draft_snapshot(self, audit_offset: int) -> bytes:
-        """Encodes the engine's state. Call it only if `keeps_snapshots`."""
-        assert self._store is not None
-        draft = partial(self._store.draft_snapshot, self.engine.state, audit_offset)
-        return await on_engine_thread(draft)
+    async def save_snapshot(
+        self, position: Position, audit: Callable[[str], Awaitable[None]] | None = None
+    ) -> None:
+        """Call it only if `keeps_snapshots`. A failure to write costs only a warning.
 
-    async def save_snapshot(self, content: bytes) -> None:
-        assert self._store is not None
-        await on_engine_thread(partial(self._store.save_snapshot, content))
+        `audit` gets the digest first, so a crash before the save leaves the old snapshot in use.
+        """
+        store = self._store
+        assert store is not None
+        try:
+            draft = await on_engine_thread(
+                partial(store.draft_snapshot, self.engine.state, position)
+            )
+            if audit is not None:
+                await audit(digest(draft.content))
+            await on_engine_thread(partial(store.save_snapshot, draft))
+        except OSError as error:
+            logger.warning("could not save a snapshot", partition=self.partition, cause=str(error))
 
     async def aclose(self) -> None:
         if self._store is not None:

@@ -2,6 +2,7 @@
 
 import collections
 import time
+from collections.abc import Mapping
 from typing import get_args
 
 from prometheus_client import (
@@ -18,6 +19,7 @@ from fillgate.audit.reader import Outcome, entries_among
 from fillgate.client.view import NO_LIVE_GATE
 from fillgate.runner.live.partition_runner import CommittedStep
 from fillgate.web.statuses import GateStatuses
+from fillgate_core.engine.state import Source
 from fillgate_schemas.audit import FaultCode, Verdict
 from fillgate_schemas.gates import Reason
 from fillgate_schemas.times import SECOND
@@ -46,7 +48,7 @@ class Metrics:
         self._statuses = statuses
         self._registry = CollectorRegistry()
         self._lags: dict[int, dict[Topic, int]] = {}
-        self._oldest_watermarks: dict[int, int | None] = {}
+        self._sources: dict[int, Mapping[str, Source]] = {}
         self._receipts_ms: collections.OrderedDict[int, int] = collections.OrderedDict()
         disable_created_metrics()  # type: ignore[no-untyped-call]
         ProcessCollector(registry=self._registry)
@@ -85,11 +87,11 @@ class Metrics:
     def on_assignment(self, partitions: frozenset[int]) -> None:
         self._owned.set(len(partitions))
         for lost in self._lags.keys() - partitions:
-            del self._lags[lost], self._oldest_watermarks[lost]
+            del self._lags[lost], self._sources[lost]
 
     def on_step(self, step: CommittedStep) -> None:
         self._lags[step.partition] = dict(step.lag)
-        self._oldest_watermarks[step.partition] = min(step.watermarks.values(), default=None)
+        self._sources[step.partition] = step.sources
         for topic, records in step.inputs.items():
             if records:
                 self._records.labels(topic).inc(len(records))
@@ -124,7 +126,9 @@ class Metrics:
         for partition, lags in self._lags.items():
             for topic, lag in lags.items():
                 self._lag.labels(topic, partition).set(lag)
-            if (watermark := self._oldest_watermarks[partition]) is not None:
+            sources = list(self._sources[partition].values())  # a step may be adding one
+            watermarks = (source.watermark for source in sources if not source.retired)
+            if (watermark := min(watermarks, default=None)) is not None:
                 self._silence.labels(partition).set(max(0, status.at - watermark) / SECOND)
         return generate_latest(self._registry)
 

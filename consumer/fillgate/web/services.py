@@ -43,6 +43,7 @@ async def open_web_services(
     state_dir: Path,
     target: Target | None = None,
     settings: LogSettings | None = None,
+    snapshots: Path | None = None,
 ) -> AsyncIterator[WebServices]:
     async with AsyncExitStack() as stack:
         statuses = await stack.enter_async_context(open_statuses(location, settings))
@@ -57,7 +58,7 @@ async def open_web_services(
             stack.callback(control.close)
             limits = ClaimLimits(statuses, control)
             await limits.load_policy()
-            read_model = ReadModelProcess(location, settings, state_dir / "http")
+            read_model = ReadModelProcess(location, settings, state_dir / "http", snapshots)
             services.tasks.append(asyncio.create_task(read_model.run()))
             app = build_app(
                 statuses, listener.tokens, metrics, readiness, control, limits, read_model

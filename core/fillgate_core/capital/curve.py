@@ -5,7 +5,7 @@ changes. So they affect only the cost of an answer, never the answer.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from decimal import Decimal
 from itertools import groupby
 
@@ -45,6 +45,8 @@ class CurveState(Struct):
     """The times of the stored points. The first is just before the first return begins."""
     symbols: dict[str, None] = {}
     """Those whose prices the points may rest on."""
+    windows: dict[int, "CurveState"] = {}
+    """The curves of the claims with a `since` that are waiting or may be restated."""
 
 
 class Curve:
@@ -52,15 +54,30 @@ class Curve:
 
     def __init__(self, history: History, pages: Pages, state: CurveState, since: int = -1) -> None:
         self._history, self._pages, self._state = history, pages, state
-        self._since = since
+        self._since, self._kind = since, "curve" if since < 0 else f"curve since {since}"
 
     @classmethod
     def temporary(cls, history: History, since: int | None = None) -> "Curve":
         return cls(history, {}, CurveState(), -1 if since is None else since)
 
+    def since(self, since: int | None) -> "Curve":
+        """The curve from that time on. It is kept until `keep_windows` leaves it out."""
+        if since is None:
+            return self
+        state = self._state.windows.setdefault(since, CurveState())
+        return Curve(self._history, self._pages, state, since)
+
+    def keep_windows(self, wanted: Container[int | None]) -> None:
+        for since in [since for since in self._state.windows if since not in wanted]:
+            self.since(since).forget_from(-1)
+            del self._state.windows[since]
+
     @property
     def basis(self) -> Basis:
-        basis = Basis.of(self._history)
+        return self._basis_by(self._history.head())
+
+    def _basis_by(self, head: Ledger) -> Basis:
+        basis = Basis.of(self._history, head)
         if basis != self._state.basis:
             self._state.basis = basis
             self.forget_from(-1)
@@ -74,11 +91,15 @@ class Curve:
     def forget_from(self, ts: int) -> None:
         ends = self._state.ends
         while ends and ends[-1] >= ts:
-            del self._pages["curve", self._history.evidence.agent, ends.pop()]
+            del self._pages[self._kind, self._history.evidence.agent, ends.pop()]
+        for since in self._state.windows:
+            self.since(since).forget_from(ts)
 
     def reprice(self, changes: PriceChanges) -> None:
         if times := [changes[symbol] for symbol in self._state.symbols if symbol in changes]:
             self.forget_from(min(times))
+        for since in self._state.windows:
+            self.since(since).reprice(changes)
 
     def at(self, as_of: int, policy: AgentPolicy, quotes: QuoteSource) -> Point:
         """With the day of `as_of` counted so far, and valued by these quotes."""
@@ -100,18 +121,31 @@ class Curve:
         last = max(0, bisect_left(self._state.ends, as_of) - 1)
         return self._point(max(0, last - count)).returns, self._point(last).returns
 
-    def _extend(self, as_of: int, policy: AgentPolicy) -> None:
-        basis, days = self.basis, Days.of(policy)
+    def extending(self, as_of: int, policy: AgentPolicy) -> Iterator[int]:
+        """Stores the days before `as_of` in turn. For each, it yields how many entries it had.
+
+        It needs only the books that are folded so far, and folds on as it goes. If the rest of the
+        evidence changes the basis, the days are forgotten.
+        """
+        basis, days = self._basis_by(self._history.fold_until()), Days.of(policy)
+        books_at, folded = self._history.cursor(), None
         if not self._state.ends:
             began = min((account.began for account in basis.accounts.values()), default=0)
             origin = max(began - 1, self._since, self._history.definitions.since)
-            self._store(self._origin(origin, policy))
-        point, books_at = self._point(-1), self._history.cursor()
+            self._store(self._origin(origin, books_at(origin), policy))
+        point = self._point(-1)
         while (end := days.period_end(point.end + 1)) < as_of:
             point = self._store(self._next(point, books_at, end, policy, self._past(end, policy)))
+            before, folded = folded, books_at(end).folded
+            yield 0 if before is None else folded - before
 
-    def _origin(self, at: int, policy: AgentPolicy) -> Point:
-        ledger, quotes = self._history.at(at), self._past(at, policy)
+    def _extend(self, as_of: int, policy: AgentPolicy) -> None:
+        self._history.head()
+        for _ in self.extending(as_of, policy):
+            pass
+
+    def _origin(self, at: int, ledger: Ledger, policy: AgentPolicy) -> Point:
+        quotes = self._past(at, policy)
         equity, is_whole = self._appraiser(quotes).equity(ledger)
         pnl = total_pnl(ledger, self._history.definitions, quotes, for_limit=True)
         return Point(at, equity, is_whole, pnl=pnl, highest_pnl=pnl, equity_at_high=equity)
@@ -125,6 +159,7 @@ class Curve:
         quotes: QuoteSource,
     ) -> Point:
         history, spans = self._history, _Spans(last.equity, last.is_whole)
+        history.fold_until(end)  # which notes the flows
         flows = [*self._state.basis.opening_flows(last.end, end), *history.flows(last.end, end)]
         transferred = ZERO
         for ts, group in groupby(sorted(flows, key=lambda f: f.ts), key=lambda flow: flow.ts):
@@ -137,9 +172,10 @@ class Curve:
                 after, moved = appraiser.equity(books_at(ts)), appraiser.flows(late)
                 spans.end(after.amount - moved.amount, after.is_whole)
                 spans.add(*moved)
-        spans.end(*self._appraiser(quotes).equity(books_at(end)))
+        ledger = books_at(end)
+        spans.end(*self._appraiser(quotes).equity(ledger))
 
-        pnl = total_pnl(books_at(end), history.definitions, quotes, for_limit=True)
+        pnl = total_pnl(ledger, history.definitions, quotes, for_limit=True)
         highest, equity_then = last.highest_pnl, last.equity_at_high
         if not (pnl < highest or highest.is_nan()):
             highest, equity_then = pnl, spans.equity
@@ -157,11 +193,11 @@ class Curve:
         return noting(Quotes.of(self._history.market, policy).past(at), self._state.symbols)
 
     def _point(self, index: int) -> Point:
-        key = ("curve", self._history.evidence.agent, self._state.ends[index])
+        key = (self._kind, self._history.evidence.agent, self._state.ends[index])
         return page_or_new(self._pages, key, Point)
 
     def _store(self, point: Point) -> Point:
-        self._pages["curve", self._history.evidence.agent, point.end] = point
+        self._pages[self._kind, self._history.evidence.agent, point.end] = point
         self._state.ends.append(point.end)
         return point
 

@@ -29,8 +29,9 @@ class Basis(Struct, frozen=True):
     """Those that have a transfer or a balance."""
 
     @classmethod
-    def of(cls, history: History) -> "Basis":
-        head, funded = history.head(), history.funding.accounts
+    def of(cls, history: History, head: Ledger) -> "Basis":
+        """`head` stands in for the books after all the evidence."""
+        funded = history.funding.accounts
         accounts = {name: account for name, account in head.accounts.items() if name in funded}
         return cls(history.definitions.currency or _only_currency(head), accounts)
 
@@ -132,6 +133,8 @@ class Appraiser(NamedTuple):
 def _only_currency(ledger: Ledger) -> str:
     """That of the PnL, or else of the cash, if there is no doubt which it is."""
     held = {currency for _, currency in ledger.wallets}
+    if len(held) == 1:  # every trade is paid for from some wallet
+        return held.pop()
     traded = {
         position.currency or settlement_currency(symbol, position.inverse)
         for (_, symbol), position in ledger.positions.items()

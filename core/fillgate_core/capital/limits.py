@@ -6,13 +6,15 @@ changes. So they don't depend on how the input was batched, and a correction und
 
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fillgate_core.ledger.fold import END_OF_TIME
+from fillgate_core.capital.pnl_range import pnl_range
+from fillgate_core.evidence.entries import END_OF_TIME
 from fillgate_core.ledger.history import History
 from fillgate_core.ledger.ledger import Ledger
 from fillgate_core.ledger.scorecard import realized_pnl, total_pnl
@@ -22,6 +24,8 @@ from fillgate_core.rules.arithmetic import ZERO
 from fillgate_schemas.policy import AgentPolicy
 
 Limit = Literal["max_daily_loss", "max_total_loss", "max_trailing_loss"]
+
+_FEW_MOMENTS = 2
 
 
 class Breach(Struct, frozen=True, array_like=True):
@@ -108,6 +112,11 @@ class LossLimits:
 
     def scan(self, policy: AgentPolicy, now: int) -> None:
         """Up to the end of today, since a venue's clock may be a little ahead."""
+        for _ in self.scanning(policy, now):
+            pass
+
+    def scanning(self, policy: AgentPolicy, now: int) -> Iterator[bool]:
+        """Does `scan` a piece at a time, and may be left after any. True for a day's first."""
         history, state, days = self._history, self._state, Days.of(policy)
         history.head()
         at = self._rewind(policy, days, now)
@@ -116,12 +125,22 @@ class LossLimits:
         while at <= days.end(now):
             if state.day is None or state.day.start < days.start(at):
                 self._begin_day(ledger, at, policy, quotes)
-            floors = self.floors(policy)
-            for moment in self._moments(ledger, at, days.end(at), quotes, now):
-                current = noting(quotes.current(moment), state.symbols)
-                self._check(moment, total_pnl(ledger, history.definitions, current, True), floors)
-            at = days.end(at) + 1
-        state.stale_from = now + 1  # a session's close counts only once it has come
+            assert state.day is not None
+            floors, end = self.floors(policy), days.end(at)
+            starts_day = at == state.day.start
+            for next_at in chain(history.times(at + starts_day, end), [end + 1]):
+                if starts_day:
+                    self._check_entries(ledger, at, quotes, floors)
+                self._check_prices(ledger, at + starts_day, next_at - 1, quotes, floors, now)
+                at = next_at
+                if at <= end:
+                    self._check_entries(ledger, at, quotes, floors)
+                    at += 1
+                # A session's close counts only once it has come.
+                state.stale_from = min(at, now + 1)
+                yield starts_day
+                starts_day = False
+        state.stale_from = now + 1
 
     def _rewind(self, policy: AgentPolicy, days: Days, now: int) -> int:
         """Forgets what is stale, and returns the time to scan from."""
@@ -162,22 +181,48 @@ class LossLimits:
         if floor != stop and (candidate == stop or not (candidate <= floor or floor.is_nan())):
             state.trailing_floors.append((start, candidate))
 
-    def _moments(
-        self, ledger: Ledger, start: int, end: int, quotes: Quotes, now: int
-    ) -> Iterator[int]:
-        """Each time at which a floor or `total_pnl` may move, with `ledger` brought up to it."""
-        assert self._state.day is not None
-        if start == self._state.day.start:
-            self._history.advance(ledger, start)
-            yield start
-            start += 1
-        for entry_at in chain(self._history.times(start, end), [end + 1]):
-            held = {symbol for _, symbol in (*ledger.positions, *ledger.residues)}
-            yield from sorted({t for s in held for t in quotes.times(s, start, entry_at - 1, now)})
-            if entry_at <= end:
-                self._history.advance(ledger, entry_at)
-                yield entry_at
-            start = entry_at + 1
+    def _check_entries(
+        self, ledger: Ledger, at: int, quotes: Quotes, floors: dict[Limit, Decimal]
+    ) -> None:
+        self._check(at, self._pnl(self._history.advance(ledger, at), at, quotes), floors)
+
+    def _check_prices(
+        self,
+        ledger: Ledger,
+        start: int,
+        end: int,
+        quotes: Quotes,
+        floors: dict[Limit, Decimal],
+        now: int,
+    ) -> None:
+        """From `start` to `end` there is no entry, so only a price can move `total_pnl`."""
+        held = dict.fromkeys(symbol for _, symbol in (*ledger.positions, *ledger.residues))
+        self._state.symbols |= held
+        times = {at for symbol in held for at in quotes.times(symbol, start, end, now)}
+        spans = [sorted(times)]
+        while spans:
+            moments = spans.pop()
+            if len(moments) <= _FEW_MOMENTS:
+                for at in moments:
+                    self._check(at, self._pnl(ledger, at, quotes), floors)
+            elif self._may_cross(ledger, moments[0], moments[-1], quotes, floors):
+                spans += [moments[len(moments) // 2 :], moments[: len(moments) // 2]]
+
+    def _may_cross(
+        self, ledger: Ledger, start: int, end: int, quotes: Quotes, floors: dict[Limit, Decimal]
+    ) -> bool:
+        """Most marks are far from any floor, and their highest and lowest show that at once."""
+        extremes = partial(quotes.extremes, start=start, end=end)
+        lowest, highest = pnl_range(ledger, self._history.definitions, extremes)
+        below = {breach.limit for breach in self._state.breaches if breach.end is None}
+        return not all(
+            floor.is_nan() or (highest < floor if limit in below else lowest >= floor)
+            for limit, floor in floors.items()
+        )
+
+    def _pnl(self, ledger: Ledger, at: int, quotes: Quotes) -> Decimal:
+        current = noting(quotes.current(at), self._state.symbols)
+        return total_pnl(ledger, self._history.definitions, current, for_limit=True)
 
     def _check(self, moment: int, pnl: Decimal, floors: dict[Limit, Decimal]) -> None:
         """An unknown figure neither begins a breach nor ends one."""

@@ -82,8 +82,8 @@ class Books:
         """The metrics that rest on equity. No definition of a trade can change them."""
         if not self.policy.rules.books.keeps_cash:
             return {}
-        curve = self.curve if self.since is None else None
-        curve = curve or Curve.temporary(self.history, self.since)
+        since = self.since
+        curve = self.curve.since(since) if self.curve else Curve.temporary(self.history, since)
         quotes = self.quotes.current(self.as_of)
         return capital_figures(self.history, curve, self.policy, self.as_of, quotes)
 

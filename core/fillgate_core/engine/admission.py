@@ -138,6 +138,7 @@ def drop_claims_under_old_key(partition: Partition, agent: Agent) -> None:
     audit_unjudged(partition, agent.name, "key_changed", waiting)
     agent.state.drop_claims()
     partition.waiting.pop(agent.name, None)
+    partition.note_work(agent)
 
 
 def _authenticate(partition: Partition, name: str, envelope: Document) -> Document | Problem:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from fillgate_core.engine.partition import Agent, Partition
-from fillgate_core.evidence.entries import Balance, after
-from fillgate_core.ledger.fold import END_OF_TIME, RECENT_SPACING
+from fillgate_core.evidence.entries import END_OF_TIME, Balance, after
+from fillgate_core.ledger.fold import RECENT_SPACING
 from fillgate_core.ledger.wallet import Wallet, Wallets, in_account
 from fillgate_schemas.policy import nanoseconds
 from fillgate_schemas.times import format_time

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 
+from fillgate_core.engine import costs
 from fillgate_core.engine.partition import Agent, Partition
 from fillgate_core.engine.state import PendingBust
 from fillgate_core.evidence.entries import Bust
 from fillgate_core.evidence.store import Search, ambiguous_bust_cause, unmatched_bust_cause
 from fillgate_schemas.evidence import Watermark
+from fillgate_schemas.times import DAY
 from fillgate_schemas.topics import Topic
 
 
 def apply_bust(partition: Partition, agent: Agent, source: str | None, bust: Bust) -> None:
     search = agent.evidence.search_for(bust, partition.rules.bust_look_back_days)
+    if bust.ref_day * DAY < bust.received - costs.LONG_AGO:
+        agent.late_from = min(agent.late_from, bust.ref_day * DAY)
     if not agent.evidence.matches(search):
         partition.state.pending_busts.append(PendingBust(agent.name, source, search))
 

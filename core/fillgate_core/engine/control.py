@@ -154,6 +154,8 @@ def _waive(partition: Partition, waive: Waive, received: int) -> str | None:
         partition.touch_affected(blocked)
         return blocked
     for name, agent in partition.agents.items():
+        if agent.state.backlog and not agent.state.reported:
+            continue  # It has no fault to waive, and looking would fold all that it owes.
         if waive.topic is Topic.FILLS and (
             is_at_fault(agent, waive.offset) or adopt_statement(partition, agent, waive.offset)
         ):

@@ -15,11 +15,13 @@ from fillgate_core.engine.control import apply_command
 from fillgate_core.engine.evidence import apply_evidence
 from fillgate_core.engine.feeds import waits_on_settle
 from fillgate_core.engine.gate import update_gate
-from fillgate_core.engine.partition import NEVER, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.policies import refold, start_log
 from fillgate_core.engine.prices import apply_prices
+from fillgate_core.engine.rework import schedule_rework
 from fillgate_core.engine.state import EVERYONE, EngineState
-from fillgate_core.engine.trading import fills_change_nothing, note_dependence
+from fillgate_core.engine.timers import touch_due_agents
+from fillgate_core.engine.trading import fills_change_nothing
 from fillgate_core.engine.verdicts import judge_ready_claims, restate
 from fillgate_core.pages import Pages
 from fillgate_core.rules.arithmetic import exact
@@ -80,19 +82,24 @@ class Engine:
         apply_prices(partition, inputs.get(Topic.PRICES, ()))
         apply_evidence(partition, inputs.get(Topic.FILLS, ()))
         fault_overdue_busts(partition)
+        schedule_rework(partition)
         for name, agent in sorted(partition.touched.items()):
             fault_ambiguous_busts(partition, agent)
+            if agent.state.backlog:
+                continue
             if name not in partition.only_traded or not fills_change_nothing(agent):
                 partition.only_traded.discard(name)
                 check_mismatches(partition, agent)
                 check_balances(partition, agent)
                 restate(partition, agent)
         ClaimAdmission(partition).read(inputs.get(Topic.CLAIMS, ()))
+        for _, agent in sorted(partition.touched.items()) if inputs.get(Topic.CLAIMS) else ():
+            if agent.must_rejudge:  # it had lapsed, and a claim has brought it back
+                restate(partition, agent)
         judge_ready_claims(partition)
-        self._touch_due_agents(context.at)
+        touch_due_agents(partition)
         for name in sorted(partition.touched.keys() - partition.only_traded):
             update_gate(partition, partition.agents[name])
-            note_dependence(partition.agents[name])
 
         if context.checkpoint:
             partition.audit(
@@ -114,9 +121,14 @@ class Engine:
         return self._chain.has_unrecorded_input
 
     @property
-    def is_refolding(self) -> bool:
+    def has_work(self) -> bool:
         """Whether the next step has work to do, even with no input."""
-        return self.partition.is_refolding
+        return self.partition.is_refolding or bool(self.partition.busy)
+
+    @property
+    def longest_queue(self) -> int:
+        """The most claims that any agent has waiting behind its own work."""
+        return max((len(agent.state.waiting) for agent in self.partition.busy.values()), default=0)
 
     @property
     def audit_head(self) -> AuditRef:
@@ -132,7 +144,7 @@ class Engine:
         deadlines = [
             agent.state.waiting[0].as_of + agent.settle
             for agent in partition.waiting.values()
-            if waits_on_settle(partition, agent)
+            if waits_on_settle(partition, agent) and agent.name not in partition.busy
         ]
         return min(deadlines, default=None)
 
@@ -157,17 +169,6 @@ class Engine:
                 context.safety.allowed,
             )
             partition.touch_affected(EVERYONE)
-
-    def _touch_due_agents(self, now: int) -> None:
-        partition = self.partition
-        if now < partition.next_deadline:
-            return
-        partition.next_deadline = NEVER
-        for name, agent in partition.agents.items():
-            if agent.next_deadline <= now:
-                partition.touch(name)
-            else:
-                partition.next_deadline = min(partition.next_deadline, agent.next_deadline)
 
     def _record(
         self, context: StepContext, drafts: list[Draft], sealer: Sealer | None

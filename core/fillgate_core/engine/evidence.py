@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from fillgate_core.engine import costs
 from fillgate_core.engine.busts import apply_bust, fault_busts_behind, search_again
 from fillgate_core.engine.feeds import advance_source, note_evidence, review_sources
 from fillgate_core.engine.partition import Partition, agent_named_by, receipt
 from fillgate_core.engine.state import ParkedRecords
 from fillgate_core.evidence.entries import Balance, Bust, Entry, Fill, to_entry
-from fillgate_core.evidence.plain_fills import read_plain_fill
+from fillgate_core.evidence.plain_records import read_plain_balance, read_plain_fill
 from fillgate_core.evidence.store import Outcome, conflict_cause
 from fillgate_core.pages import page_or_new
 from fillgate_schemas import wire
@@ -15,7 +16,7 @@ from fillgate_schemas.audit import FaultCode, ParkedRecord
 from fillgate_schemas.evidence import Position, Watermark, parse_evidence
 from fillgate_schemas.policy import nanoseconds
 from fillgate_schemas.records import Record, partition_for
-from fillgate_schemas.times import format_time
+from fillgate_schemas.times import MILLISECOND, format_time
 from fillgate_schemas.topics import Topic
 from fillgate_schemas.wire import Document, Problem
 
@@ -23,12 +24,15 @@ _PARKED_PER_PAGE = 500
 
 
 def apply_evidence(partition: Partition, records: Sequence[Record]) -> None:
-    parked = []
+    parked, reads_balances = [], "balance" in partition.rules.evidence_types
     for record in records:
-        if plain := read_plain_fill(record.value, record.offset, receipt(record)):
+        value, offset, received = record.value, record.offset, record.received_ms * MILLISECOND
+        if plain := read_plain_fill(value, offset, received) or (
+            reads_balances and read_plain_balance(value, offset, received)
+        ):
             _file(partition, record, *plain)
             continue
-        document = wire.decode(record.value)
+        document = wire.decode(value)
         if isinstance(document, Problem):
             _unreadable(partition, record, document, document)
         elif isinstance(message := parse_evidence(document, partition.rules), Watermark):
@@ -36,7 +40,7 @@ def apply_evidence(partition: Partition, records: Sequence[Record]) -> None:
         elif isinstance(message, Position) and _would_be_misread(partition, message):
             parked.append(record)
         elif not isinstance(message, Problem):
-            entry = to_entry(message, record.offset, receipt(record))
+            entry = to_entry(message, offset, received)
             _file(partition, record, message.agent, message.source, entry)
         elif _needs_an_upgrade(partition, document):
             parked.append(record)
@@ -105,10 +109,15 @@ def _file(
     if entry.ts > entry.received + agent.max_skew:
         _fault(partition, record, name, "in_the_future", _in_the_future(entry.ts))
         return
+    partition.without_evidence.discard(name)
     outcome = agent.evidence.add(entry)
     if outcome is Outcome.NEW:
+        if entry.ts < entry.received - costs.LONG_AGO and entry.ts < agent.late_from:
+            agent.late_from = entry.ts
         if source is not None:
-            agent.state.sources[source] = None
+            if source not in agent.state.sources:
+                agent.state.sources[source] = None
+                partition.by_source.setdefault(source, []).append(agent)
             note_evidence(partition, source, entry.ts)
         if type(entry) is Bust:
             apply_bust(partition, agent, source, entry)
@@ -127,6 +136,7 @@ def _watermark(partition: Partition, record: Record, watermark: Watermark) -> No
     if ts > receipt(record) + nanoseconds(partition.policy.defaults.max_skew):
         _fault(partition, record, None, "in_the_future", _in_the_future(ts))
         return
+    partition.watermarks_read += 1
     advance_source(partition, watermark)
     fault_busts_behind(partition, watermark)
 

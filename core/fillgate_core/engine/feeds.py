@@ -20,11 +20,11 @@ def advance_source(partition: Partition, watermark: Watermark) -> None:
     )
     _review(partition, watermark.source)
     joined_or_retired = before is None or before.retired != source.retired
-    for name, agent in partition.agents.items():
+    for agent in partition.by_source.get(watermark.source, ()):
         # Any other watermark only delays the time at which the feed goes stale. The gate will be
         # checked at its old deadline, so there is no need to check it now.
         if joined_or_retired or agent.awaits_watermark or Reason.STALE_FEED in agent.state.reasons:
-            partition.touch(name)
+            partition.touch(agent.name)
 
 
 def note_evidence(partition: Partition, name: str, ts: int) -> None:

@@ -32,8 +32,11 @@ def acceptance_for(agent: Agent, claim: FiledClaim) -> Acceptance | None:
 
 
 def current_scorecard(partition: Partition, agent: Agent, now: int) -> Scorecard:
+    """Empty while the agent is catching up."""
+    if agent.state.backlog:
+        return {}
     history, policy = agent.history, agent.policy
-    quotes = Quotes.of(partition.market, policy).latest(now)
+    quotes = Quotes.of(agent.history.market, policy).latest(now)
     card = scorecard(history.head(), policy, quotes)
     if history.is_funded:
         card |= capital_figures(history, agent.curve, policy, agent.present(now), quotes)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from msgspec.structs import replace
+
 from fillgate_core.engine.balances import balanced_at, checked_wallets, unbalanced
 from fillgate_core.engine.book_faults import blocking_faults
 from fillgate_core.engine.causes import MAX_CAUSES_SHOWN, Cause, details_of
@@ -12,11 +14,12 @@ from fillgate_core.engine.limits import LimitCheck
 from fillgate_core.engine.partition import NEVER, Agent, Partition
 from fillgate_core.engine.skill import update_skill
 from fillgate_core.engine.state import EVERYONE, Allocation, JudgedClaim
+from fillgate_core.engine.trading import note_dependence
 from fillgate_core.ledger.scorecard import figures
 from fillgate_core.rules.arithmetic import ZERO
 from fillgate_schemas.audit import GateRecord
-from fillgate_schemas.gates import ALWAYS_ENFORCED, Reason, SkillState
-from fillgate_schemas.times import format_time
+from fillgate_schemas.gates import ALWAYS_ENFORCED, Reason, Skill, SkillState
+from fillgate_schemas.times import HOUR, format_time
 from fillgate_schemas.topics import Topic
 
 _REASON_ORDER = list(Reason)
@@ -33,29 +36,21 @@ def update_gate(partition: Partition, agent: Agent, allow_shadow: bool = True) -
     for check in _CHECKS:
         for reason, cause in check(partition, agent):
             causes.setdefault(reason, []).append(cause)
-    wallets, limits = checked_wallets(partition, agent), LimitCheck(partition, agent)
-    for offset, text in unbalanced(partition, agent, wallets):
-        found = Cause(text) if offset is None else _fault(partition, Topic.FILLS, offset, text)
-        causes.setdefault(Reason.UNBALANCED, []).append(found)
-    if limits.causes:
-        causes[Reason.LIMIT] = limits.causes
-    skill = update_skill(partition, agent)
-    skill_state = skill.state if skill else None
-    if agent.policy.require_skill and skill_state is not SkillState.ESTABLISHED:
-        causes[Reason.NO_EDGE] = [
-            Cause(f"{skill.state}: {skill.cause}" if skill else "no decisions")
-        ]
+    # An agent that is catching up is blocked whatever its books would say.
+    skill, skill_state, allocation = None, state.skill_state, state.allocation
+    if not state.backlog:
+        skill, allocation = _check_books(partition, agent)
+        skill_state = skill.state if skill else None
+    note_dependence(agent)
     reasons = sorted(causes, key=_REASON_ORDER.index)
     valid_until = standing.dated + agent.claim_ttl if standing and not reasons else None
     shadow = allow_shadow and partition.policy.for_agent(agent.name).shadow
     enforced = _enforced(partition, reasons) if shadow else []
-    allocation = _NO_ALLOCATION
-    if partition.rules.books.keeps_cash:
-        size, max_capital = ZERO if reasons else limits.size, agent.policy.max_capital
-        allocation = Allocation(size, max_capital, balanced_at(agent, wallets), limits.holds)
+    if reasons and partition.rules.books.keeps_cash:
+        allocation = replace(allocation, size=ZERO)
     now = (reasons, valid_until, skill_state, shadow, enforced)
     before = (state.reasons, state.valid_until, state.skill_state, state.shadow, state.enforced)
-    if state.events and now == before and allocation == state.allocation:
+    if state.events and now == before and _is_no_news(allocation, state.allocation):
         return
     state.reasons, state.valid_until, state.skill_state, state.shadow, state.enforced = now
     state.allocation = allocation
@@ -79,6 +74,33 @@ def update_gate(partition: Partition, agent: Agent, allow_shadow: bool = True) -
         balanced_at=allocation.balanced_at,
     )
     state.events += 1
+
+
+def _is_no_news(now: Allocation, before: Allocation) -> bool:
+    """A feed states even an idle account every minute, which is too often for events."""
+    at, was = now.balanced_at, before.balanced_at
+    if at is not None and was is not None and was < at and was // HOUR == at // HOUR:
+        return replace(now, balanced_at=was) == before
+    return now == before
+
+
+def _check_books(partition: Partition, agent: Agent) -> tuple[Skill | None, Allocation]:
+    """Adds to the agent's causes. The allocation is what it gets if nothing blocks it."""
+    causes, policy = agent.causes, agent.policy
+    wallets, limits = checked_wallets(partition, agent), LimitCheck(partition, agent)
+    for offset, text in unbalanced(partition, agent, wallets):
+        found = Cause(text) if offset is None else _fault(partition, Topic.FILLS, offset, text)
+        causes.setdefault(Reason.UNBALANCED, []).append(found)
+    if limits.causes:
+        causes[Reason.LIMIT] = limits.causes
+    skill = update_skill(partition, agent)
+    if policy.require_skill and not (skill and skill.state is SkillState.ESTABLISHED):
+        text = f"{skill.state}: {skill.cause}" if skill else "no decisions"
+        causes[Reason.NO_EDGE] = [Cause(text)]
+    if not partition.rules.books.keeps_cash:
+        return skill, _NO_ALLOCATION
+    agent.balanced_at = balanced_at(agent, wallets)
+    return skill, Allocation(limits.size, policy.max_capital, agent.balanced_at, limits.holds)
 
 
 def _enforced(partition: Partition, reasons: list[Reason]) -> list[Reason]:
@@ -117,16 +139,13 @@ def _claims(partition: Partition, agent: Agent) -> Iterator[Finding]:
 
 
 def _evidence(partition: Partition, agent: Agent) -> Iterator[Finding]:
-    ledger, faults = agent.history.head(), partition.state.faults
-    if ledger.totals.trades < agent.policy.min_trades:
-        yield (
-            Reason.NO_EVIDENCE,
-            Cause(f"{ledger.totals.trades} of {agent.policy.min_trades} trades"),
-        )
+    faults, is_folded = partition.state.faults, not agent.state.backlog
+    if is_folded and (trades := agent.history.head().totals.trades) < agent.policy.min_trades:
+        yield Reason.NO_EVIDENCE, Cause(f"{trades} of {agent.policy.min_trades} trades")
     for blocked in (agent.name, EVERYONE) if faults else ():
         for (topic, offset), cause in islice(faults.get(blocked, {}).items(), MAX_CAUSES_SHOWN + 1):
             yield Reason.BAD_EVIDENCE, _fault(partition, topic, offset, cause)
-    for offset, cause in blocking_faults(partition, agent):
+    for offset, cause in blocking_faults(partition, agent) if is_folded else ():
         yield Reason.BAD_EVIDENCE, _fault(partition, Topic.FILLS, offset, cause)
 
 
@@ -137,8 +156,17 @@ def _feeds(partition: Partition, agent: Agent) -> Iterator[Finding]:
     for source, watermark in needed.items():
         if watermark < 0:
             yield Reason.STALE_FEED, Cause(f"{source} has sent no watermark")
-        elif partition.is_past(agent, watermark + agent.max_feed_silence + 1):
+        elif partition.context.at >= (stale_at := watermark + agent.max_feed_silence + 1):
             yield Reason.STALE_FEED, Cause(f"{source} is silent since {format_time(watermark)}")
+        else:
+            partition.wake(agent, stale_at)
+
+
+def _work(partition: Partition, agent: Agent) -> Iterator[Finding]:
+    if agent.state.backlog:
+        yield Reason.CATCHING_UP, Cause("its books or claims are being worked out again")
+    elif partition.rules.budgets_work and agent.state.policy != partition.policy_number:
+        yield Reason.CATCHING_UP, Cause("its books are being folded under a new policy")
 
 
 def _operators(partition: Partition, agent: Agent) -> Iterator[Finding]:
@@ -154,6 +182,7 @@ _CHECKS: tuple[Callable[[Partition, Agent], Iterator[Finding]], ...] = (
     _claims,
     _evidence,
     _feeds,
+    _work,
     _operators,
 )
 

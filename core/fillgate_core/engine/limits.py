@@ -8,7 +8,7 @@ from hashlib import sha256
 from fillgate_core.capital.limits import Breach, has_loss_limits
 from fillgate_core.capital.size import is_sized, sizings
 from fillgate_core.engine.causes import MAX_CAUSES_SHOWN, Cause
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.partition import NEVER, Agent, Partition
 from fillgate_core.ledger.gaps import gaps_in_realized, gaps_in_unrealized
 from fillgate_core.ledger.scorecard import (
     Missing,
@@ -124,13 +124,14 @@ def _hold_id(agent: Agent, breach: Breach) -> str:
 
 
 def _quotes_with_deadlines(partition: Partition, agent: Agent) -> QuoteSource:
-    """The gate is updated again when a quote that it used goes stale, or a close comes due."""
-    quotes, now = Quotes.of(partition.market, agent.policy), partition.context.at
+    """The gate is updated when a quote that it used moves or goes stale, or a close comes due."""
+    quotes, now = Quotes.of(agent.history.market, agent.policy), partition.context.at
     latest = quotes.latest(now)
     if (close := quotes.next_close(now)) is not None:
         partition.is_past(agent, close)
 
     def source(symbol: str) -> Quote | None:
+        agent.history.market.note_need(symbol, NEVER)
         if quote := latest(symbol):
             partition.is_past(agent, quotes.stale_at(quote))
         return quote

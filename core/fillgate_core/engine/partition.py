@@ -2,12 +2,15 @@
 
 from copy import deepcopy
 from datetime import date
+from functools import partial
+from heapq import heappush
 from typing import Any
 
 from fillgate_core.capital.curve import Curve
-from fillgate_core.capital.limits import LossLimits
+from fillgate_core.capital.limits import LossLimits, has_loss_limits
 from fillgate_core.engine.causes import Cause
 from fillgate_core.engine.chain import Draft, StepContext
+from fillgate_core.engine.price_index import PriceIndex
 from fillgate_core.engine.state import (
     EVERYONE,
     AgentState,
@@ -19,7 +22,7 @@ from fillgate_core.engine.state import (
 from fillgate_core.ledger.history import History
 from fillgate_core.market.bars import Bars
 from fillgate_core.market.marks import Marks
-from fillgate_core.market.quotes import MarketData
+from fillgate_core.market.quotes import MarketData, NewPrices
 from fillgate_core.pages import Pages
 from fillgate_core.rules.definitions import Definitions
 from fillgate_core.skill.track import SkillTrack, SkillTrackState
@@ -51,12 +54,21 @@ class Agent:
         self.awaits_watermark = True
         """Whether a statement of its balance may be waiting for one."""
         self.next_deadline = 0
-        """The gate can't change before this time without new input."""
+        """The gate can't change before this time, unless there is input or a feed goes silent."""
+        self.wakes_at = 0
+        """The time of its entry in `Partition.timers`. Any other entry there is outdated."""
+        self.earliest_price = NEVER
+        """The earliest `as_of` whose scorecard the new prices of its symbols could change."""
+        self.late_from = NEVER
+        """Where its returns and limits must be worked out again from, if that is long ago."""
         self.must_rejudge = False
         """Its claims are judged again in this step, whether or not its evidence has changed."""
-        self.rests_on_every_fill = True
+        self.unmoved_after = NEVER
+        """Fills that are later than this seldom move its gate."""
+        self.account_count = 0
+        self.balanced_at: int | None = None
         self.causes: dict[Reason, list[Cause]] = {}
-        """As of the gate's last update, which may be later than its last event."""
+        """These three are as of the gate's last update, which may be later than its last event."""
         self.follow(policy)
 
     def follow(self, policy: AgentPolicy) -> None:
@@ -98,16 +110,25 @@ class Partition:
         self.rules = RULE_SETS[state.rules]
         policies = {number: read_policy(stored) for number, stored in state.policies.items()}
         self.policy_number = max(policies)
-        self.policy = policies[self.policy_number]
-        self.market = MarketData(Marks(pages, state.marks), Bars(pages, state.bar_days))
-        self.marks, self.bars = self.market
+        self.set_policy(policies[self.policy_number])
+        self._market = MarketData(Marks(pages, state.marks), Bars(pages, state.bar_days))
+        self.marks, self.bars = self._market.marks, self._market.bars
+        self.price_index = PriceIndex()
+        self.timers: list[tuple[int, str]] = sorted((0, name) for name in state.agents)
+        """A heap of the times at which to look at each agent again."""
         self.agents = {
-            name: Agent(name, agent, policies[agent.policy].for_agent(name), pages, self.market)
+            name: self._agent(name, agent, policies[agent.policy].for_agent(name))
             for name, agent in state.agents.items()
         }
+        self.without_evidence = {name for name, a in self.agents.items() if a.evidence.is_empty}
         self.waiting = {name: agent for name, agent in self.agents.items() if agent.state.waiting}
-        self.next_deadline = 0
-        """No agent's `next_deadline` is earlier than this."""
+        self.busy: dict[str, Agent] = {}
+        """The agents whose work did not fit in the last step."""
+        self.by_source: dict[str, list[Agent]] = {}
+        for agent in self.agents.values():
+            self.note_work(agent)
+            for source in agent.state.sources:
+                self.by_source.setdefault(source, []).append(agent)
         self.begin(StepContext(state.chain.at))
 
     def begin(self, context: StepContext) -> None:
@@ -118,10 +139,13 @@ class Partition:
         self.only_traded: set[str] = set()
         """Those of them that have had nothing but fills, from sources that they had before."""
         self.must_record = False
+        self.watermarks_read = self.spent_on_claims = 0
         self.lapsed: dict[str, LapsedAgent] = {}
         """The agents that lapsed in this step. They leave the state once their events are made."""
         self.earliest_price = NEVER
-        """The earliest `as_of` whose scorecard this step's marks and bars could change."""
+        """The earliest `as_of` whose measures of skill this step's bars could change."""
+        self.late_prices = NewPrices({}, {})
+        """Those of this step that came long enough after their time to be counted as work."""
         self.bars.clear_cache()
 
     @property
@@ -137,6 +161,18 @@ class Partition:
     def is_refolding(self) -> bool:
         """Whether an agent may still follow an earlier policy."""
         return len(self.state.policies) > 1
+
+    def set_policy(self, policy: Policy) -> None:
+        self.policy = policy
+        tables = (policy.defaults, *map(policy.for_agent, policy.agents))
+        self.has_loss_limits = any(map(has_loss_limits, tables))
+
+    def note_work(self, agent: Agent) -> None:
+        state = agent.state
+        if state.backlog or (state.credit is not None and state.waiting):
+            self.busy[agent.name] = agent
+        else:
+            self.busy.pop(agent.name, None)
 
     def use(self, rules: RuleSet) -> None:
         self.rules, self.state.rules = rules, rules.name
@@ -159,7 +195,7 @@ class Partition:
         if not isinstance(lapsed, LapsedAgent):
             return self.agents.get(name)
         return Agent(
-            name, deepcopy(lapsed.state), self.policy.for_agent(name), self.pages, self.market
+            name, deepcopy(lapsed.state), self.policy.for_agent(name), self.pages, self._market
         )
 
     def _create(self, name: str) -> Agent:
@@ -169,7 +205,9 @@ class Partition:
         state.policy, state.heard_at = self.policy_number, self.context.at
         self.state.agents.pop(name, None)  # so that its place is the same as in `agents`
         self.state.agents[name] = state
-        agent = Agent(name, state, policy, self.pages, self.market)
+        agent = self._agent(name, state, policy)
+        self.without_evidence.add(name)
+        agent.wakes_at = NEVER  # it is being touched, which will set its timer
         if isinstance(lapsed, LapsedAgent):  # it has missed any new policy, and any new bars
             agent.must_rejudge = self.must_record = True
             agent.forget_from(-1)
@@ -178,6 +216,11 @@ class Partition:
             if state.skill is not None:
                 self.track(agent).rescore_from(date.min)
         return agent
+
+    def _agent(self, name: str, state: AgentState, policy: AgentPolicy) -> Agent:
+        self.price_index.add_agent(name, state.priced)
+        note = partial(self.price_index.note, name, state.priced)
+        return Agent(name, state, policy, self.pages, self._market._replace(note_need=note))
 
     def store_lapsed_agents(self) -> None:
         for name, lapsed in self.lapsed.items():
@@ -201,8 +244,13 @@ class Partition:
         if self.context.at >= deadline:
             return True
         agent.next_deadline = min(agent.next_deadline, deadline)
-        self.next_deadline = min(self.next_deadline, deadline)
+        self.wake(agent, deadline)
         return False
+
+    def wake(self, agent: Agent, at: int) -> None:
+        if at < agent.wakes_at:
+            agent.wakes_at = at
+            heappush(self.timers, (at, agent.name))
 
     def is_unknown_agent(self, name: str) -> bool:
         """Whether the name has neither evidence nor a table in the policy."""

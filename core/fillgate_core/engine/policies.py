@@ -6,11 +6,12 @@ from datetime import date
 from fillgate_core.engine.admission import drop_claims_under_old_key
 from fillgate_core.engine.partition import NEVER, Partition, read_policy
 from fillgate_core.engine.state import StoredPolicy
+from fillgate_core.market.days import Days
 from fillgate_core.rules.definitions import Definitions
 from fillgate_schemas import wire
 from fillgate_schemas.audit import PolicyRecord
 from fillgate_schemas.control import Command
-from fillgate_schemas.policy import Policy
+from fillgate_schemas.policy import AgentPolicy, Policy
 from fillgate_schemas.policy_values import Reading
 from fillgate_schemas.rule_sets import RuleSet
 from fillgate_schemas.wire import Problem
@@ -47,13 +48,14 @@ def start_log(partition: Partition) -> None:
         raise ValueError(f"the first {stored}")
     partition.use(rules)
     partition.state.policies[partition.policy_number] = stored
-    partition.policy = read_policy(stored)
+    partition.set_policy(read_policy(stored))
     audit_policy(partition)
 
 
 def put_in_force(partition: Partition, stored: StoredPolicy, policy: Policy) -> None:
     """Keys and shadow apply at once. The rest applies to each agent in `refold`."""
-    before, partition.policy = partition.policy, policy
+    before = partition.policy
+    partition.set_policy(policy)
     partition.policy_number += 1
     partition.state.policies[partition.policy_number] = stored
     for name, agent in partition.agents.items():
@@ -95,6 +97,8 @@ def refold(partition: Partition) -> None:
     budget = REFOLD_ENTRIES if partition.revised_rules.refolds_gradually else NEVER
     behind = [a for a in partition.agents.values() if a.state.policy != partition.policy_number]
     for agent in sorted(behind, key=lambda agent: (agent.evidence.count(), agent.name)):
+        if agent.state.backlog:
+            continue
         policy = partition.policy.for_agent(agent.name)
         definitions = Definitions.of(policy)
         budget -= agent.history.redefine(definitions, budget)
@@ -102,8 +106,9 @@ def refold(partition: Partition) -> None:
             zone = policy.zone(policy.session_timezone)
             if agent.state.skill and zone != agent.policy.zone(agent.policy.session_timezone):
                 partition.track(agent).rescore_from(date.min)
-            if policy != agent.policy:
+            if _valuation_terms(policy) != _valuation_terms(agent.policy):
                 agent.forget_from(-1)
+                agent.late_from = 0
             agent.follow(policy)
             agent.state.policy, agent.must_rejudge = partition.policy_number, True
             partition.touch(agent.name)
@@ -111,3 +116,12 @@ def refold(partition: Partition) -> None:
     state.policies = {n: stored for n, stored in state.policies.items() if n in followed}
     if partition.is_refolding:
         partition.use(partition.revised_rules)
+
+
+def _valuation_terms(policy: AgentPolicy) -> tuple[object, ...]:
+    """All that past returns and breaches depend on. Any other change leaves them as they are."""
+    return (
+        *(Definitions.of(policy), Days.of(policy), policy.max_mark_age, policy.market_hours),
+        *(policy.max_daily_loss, policy.max_total_loss, policy.max_trailing_loss),
+        *(policy.trailing_stops_at, policy.day_base),
+    )

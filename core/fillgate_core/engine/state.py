@@ -9,11 +9,13 @@ from msgspec import Struct, field
 from fillgate_core.capital.curve import CurveState, Point
 from fillgate_core.capital.limits import LimitsState
 from fillgate_core.claims.comparison import Claimed
-from fillgate_core.evidence.store import EvidenceDay, Search
+from fillgate_core.evidence.days import EvidenceDay, Segment
+from fillgate_core.evidence.entries import END_OF_TIME
+from fillgate_core.evidence.store import Search
 from fillgate_core.ledger.history import HistoryState
 from fillgate_core.ledger.ledger import Ledger
 from fillgate_core.market.bars import BarDay
-from fillgate_core.market.marks import MarkDay, MarksState
+from fillgate_core.market.marks import MarkPage, MarksState
 from fillgate_core.skill.track import CallDay, ScoredSession, SkillTrackState
 from fillgate_schemas.audit import FIRST_PREV, Verdict
 from fillgate_schemas.gates import Completeness, Reason, SkillState
@@ -116,6 +118,8 @@ class AgentState(Struct):
     curve: CurveState = field(default_factory=CurveState)
     limits: LimitsState = field(default_factory=LimitsState)
     sources: dict[str, None] = {}
+    priced: dict[str, int] = {}
+    """By symbol, the latest time whose price has been needed for it."""
     reported: set[tuple[FaultKind, int]] = set()
     """The faults in its books that have been audited, with their offsets."""
 
@@ -134,6 +138,12 @@ class AgentState(Struct):
     latch: Latch | None = None
     acceptance: Acceptance | None = None
     skill: SkillTracking | None = None
+    backlog: int = 0
+    """How many entries must be folded before its books and claims are right again."""
+    backfilled_from: int = END_OF_TIME
+    """The earliest of the old records that are behind that backlog."""
+    credit: int | None = None
+    """The budget saved up for its first waiting claim, if that is waiting only for budget."""
 
     events: int = 0
     reasons: list[Reason] = []
@@ -150,6 +160,7 @@ class AgentState(Struct):
         for judged in standing + self.failed:
             self.older_failures |= dict.fromkeys(judged.reasons, judged.claim.offset)
         self.waiting, self.failed, self.standing, self.newest_as_of = [], [], None, 0
+        self.credit = None
 
 
 class LapsedAgent(Struct, array_like=True, tag="lapsed"):
@@ -171,7 +182,8 @@ class ParkedRecords(Struct, array_like=True, tag="parked"):
 
 StoredPage = (
     EvidenceDay
-    | MarkDay
+    | Segment
+    | MarkPage
     | ClaimDay
     | BarDay
     | CallDay

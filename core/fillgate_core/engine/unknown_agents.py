@@ -28,9 +28,8 @@ class UnknownAgents:
         return excess <= 0
 
     @cached_property
-    def _present(self) -> dict[str, Agent]:
-        agents = self._partition.agents.items()
-        return {name: agent for name, agent in agents if self._partition.is_unknown_agent(name)}
+    def _present(self) -> set[str]:
+        return self._partition.without_evidence.difference(self._partition.policy.agents)
 
     @cached_property
     def _silent(self) -> list[Agent]:
@@ -38,7 +37,7 @@ class UnknownAgents:
         partition = self._partition
         silent = [
             agent
-            for agent in self._present.values()
+            for agent in map(partition.agents.__getitem__, self._present)
             if partition.rules.unknown_agents_lapse
             and agent.state.heard_at + agent.claim_ttl + agent.max_skew <= partition.context.at
             and not agent.state.waiting
@@ -52,4 +51,6 @@ class UnknownAgents:
         partition.audit(LapsedRecord, agent=agent.name)
         partition.lapsed[agent.name] = LapsedAgent(agent.state, agent.policy.public_key)
         partition.touched.pop(agent.name, None)
-        del self._present[agent.name], partition.agents[agent.name]
+        self._present.remove(agent.name)
+        partition.without_evidence.remove(agent.name)
+        del partition.agents[agent.name]

@@ -8,10 +8,11 @@ from fillgate_core.claims.allowance import is_acceptable
 from fillgate_core.claims.comparison import Comparison, reconciles
 from fillgate_core.claims.tolerance import Tolerance
 from fillgate_core.engine.admission import audit_unjudged
+from fillgate_core.engine.budget import ClaimBudget, drop_unwanted_books, keep_books_of
 from fillgate_core.engine.feeds import completeness
 from fillgate_core.engine.figures import acceptance_for, books_for
 from fillgate_core.engine.gate import update_gate
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.partition import NEVER, Agent, Partition
 from fillgate_core.engine.state import Acceptance, FiledClaim, JudgedClaim, Latch
 from fillgate_core.ledger.scorecard import Missing, figure
 from fillgate_schemas.audit import Allowance, MetricVerdict, Verdict, VerdictRecord
@@ -31,18 +32,21 @@ def judge_ready_claims(partition: Partition) -> None:
     ready = [
         (claim, agent, complete_by)
         for _, agent in sorted(partition.waiting.items())
+        if not agent.state.backlog
         for claim, complete_by in _take_ready(partition, agent)
     ]
     for claim, agent, complete_by in sorted(ready, key=lambda item: item[0].offset):
         judged = JudgedClaim(claim, complete_by)
         _judge(partition, agent, judged, "verdict")
         _update_standing(agent, judged)
+        drop_unwanted_books(agent)
         update_gate(partition, agent)
 
 
 def restate(partition: Partition, agent: Agent) -> None:
     """Judges again the claims that new evidence, prices or policy could affect."""
-    changed = min(agent.history.take_earliest_change(), partition.earliest_price)
+    priced, agent.earliest_price = min(agent.earliest_price, partition.earliest_price), NEVER
+    changed = min(agent.history.take_earliest_change(), priced)
     if agent.history.is_funded and agent.curve.take_basis_change():
         changed = -1
     state = agent.state
@@ -122,11 +126,14 @@ def _has_moved(judged: JudgedClaim, comparisons: list[Comparison], tolerance: To
 def _take_ready(partition: Partition, agent: Agent) -> list[tuple[FiledClaim, Completeness | None]]:
     waiting, expired = agent.state.waiting, []
     ready: list[tuple[FiledClaim, Completeness | None]] = []
+    budget = ClaimBudget(partition, agent)
     while waiting:
         claim = waiting[0]
         if _problem(agent, claim):
             ready.append((claim, None))
         elif complete_by := completeness(partition, agent, claim.as_of):
+            if not budget.allows(claim):
+                break
             ready.append((claim, complete_by))
         elif _has_expired(partition, agent, claim):
             expired.append((claim.offset, claim.claim_id))
@@ -134,6 +141,7 @@ def _take_ready(partition: Partition, agent: Agent) -> list[tuple[FiledClaim, Co
             break
         del waiting[0]
     audit_unjudged(partition, agent.name, "expired", expired)
+    partition.note_work(agent)
     if not waiting:
         del partition.waiting[agent.name]
     return ready
@@ -155,7 +163,10 @@ def _judge(
     """Judges a claim and audits it. A restatement that changes nothing returns False."""
     claim, problem = judged.claim, _problem(agent, judged.claim)
     acceptance = None if problem else acceptance_for(agent, claim)
-    books = None if problem else books_for(partition, agent, claim, acceptance)
+    books = None
+    if not problem:
+        keep_books_of(agent, claim)
+        books = books_for(partition, agent, claim, acceptance)
     comparisons = books.compare(claim.claimed) if books else []
     verdicts = [comparison.verdict for comparison in comparisons]
     reasons = [reason for verdict, reason in _REASONS.items() if verdict in verdicts]

@@ -19,6 +19,7 @@ PositionKey = tuple[str, str]
 """Account and symbol."""
 
 BEFORE_ALL: Order = (-1, 0, 0, 0)
+END_OF_TIME = 2**63
 UNDATED = -2
 """The `written_day` of a record that a file gave no time for. It adds no active day."""
 

@@ -1,15 +1,15 @@
 """One agent's evidence, stored by UTC date, with repeats dropped and busts applied."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from functools import cached_property
-from operator import attrgetter
 
 from msgspec import Struct, field
 
+from fillgate_core.evidence.days import SEGMENT_ENTRIES, Day, EvidenceDay
 from fillgate_core.evidence.entries import (
     BEFORE_ALL,
+    END_OF_TIME,
     Balance,
     Bust,
     Entry,
@@ -17,19 +17,17 @@ from fillgate_core.evidence.entries import (
     Order,
     Settlement,
     Transfer,
-    order_of,
+    after,
 )
 from fillgate_core.evidence.funding import Funding
 from fillgate_core.pages import Pages, page_or_new
 from fillgate_schemas.times import DAY, calendar_date
 
-Identity = tuple[type, str, str, str]
-"""Type, account, symbol and id. With the page's agent and day, it identifies a record."""
-
 FillName = tuple[str, str, str]
 """Account, symbol and id, which is all that a bust must say of its fill."""
 
-_TS = attrgetter("ts")
+DEEP_ENTRIES = 1024
+"""A late record with more than this many after it is counted as work. It is part of the rules."""
 _BUSTABLE = (Fill, Settlement)
 _FUNDING = (Transfer, Balance)
 
@@ -38,26 +36,6 @@ class Outcome(Enum):
     NEW = auto()
     REPEAT = auto()
     CONFLICT = auto()
-
-
-class EvidenceDay(Struct, dict=True, array_like=True, tag="evidence"):
-    """One agent's evidence on one UTC date."""
-
-    entries: list[Entry] = []
-    """In time order."""
-    set_aside: list[Entry] = []
-    """Busts and busted fills. They change no figure, but are kept to recognise their repeats."""
-
-    @cached_property
-    def by_identity(self) -> dict[Identity, Entry]:
-        return {
-            (type(entry), entry.account, entry.symbol, entry.id): entry
-            for entry in (*self.entries, *self.set_aside)
-            if entry.id is not None
-        }
-
-    def weight(self) -> int:
-        return 1 + len(self.entries) + len(self.set_aside)
 
 
 class Search(Struct, array_like=True):
@@ -72,6 +50,8 @@ class EvidenceIndex(Struct):
     """The days that have a page, in order."""
     day_sizes: dict[int, int] = {}
     """How many entries each of those pages held when it was last saved."""
+    symbols: dict[str, None] = {}
+    """Those of its entries, and the currencies of its transfers and balances."""
     busts: dict[FillName, list[Search]] = {}
     funding: Funding = field(default_factory=Funding)
 
@@ -81,15 +61,26 @@ class EvidenceStore:
         self.agent = agent
         self._pages = pages
         self._index = index
-        self.funding = index.funding
+        self.funding, self.symbols = index.funding, index.symbols
         self._unsaved: dict[int, EvidenceDay] = {}
-        self._earliest_change: Order | None = None
+        self.earliest_change: Order | None = None
         self._ambiguous: dict[int, Search] = {}
+        self.deep_change: Order | None = None
+        """The earliest change that had over `DEEP_ENTRIES` after it. Its reader clears it."""
+        self._appended: list[Entry] | None = []
+        """What was added since the last change was taken, if each came after all the others."""
+        self.added = 0
+        """How many entries have been added since they were last saved."""
         self.is_saved = True
 
     @property
     def is_empty(self) -> bool:
         return not self._index.days
+
+    @property
+    def days(self) -> Sequence[int]:
+        """Those that have any evidence, in order."""
+        return self._index.days
 
     def add(self, entry: Entry) -> Outcome:
         """Stores an entry, unless its id was seen before. Call `save` before the step ends.
@@ -100,9 +91,13 @@ class EvidenceStore:
         page = self._unsaved.get(day) or self._page_to_change(day)
         if entry.id is not None:
             identity = (kind, entry.account, entry.symbol, entry.id)
-            first = page.by_identity.setdefault(identity, entry)
+            may_be_sealed = page.sealed and page.may_have_sealed(entry.id)
+            first = (
+                may_be_sealed and self._day(day).find(identity)
+            ) or page.by_identity.setdefault(identity, entry)
             if first is not entry:
                 return Outcome.REPEAT if _agree(first, entry) else Outcome.CONFLICT
+        self.symbols[entry.symbol] = None
         if kind is Bust:
             page.set_aside.append(entry)
         elif (
@@ -113,32 +108,46 @@ class EvidenceStore:
             page.set_aside.append(entry)
             self._apply(searches, entry)
         else:
-            entries = page.entries
-            if entries and entry.ts <= entries[-1].ts:
-                insort(entries, entry, key=order_of)
-            else:
+            entries, self.added = page.entries, self.added + 1
+            is_last = entry.ts > entries[-1].ts if entries else not page.sealed
+            if is_last and day == self._index.days[-1]:
                 entries.append(entry)
-            self._note_change(entry)
+                if self._appended is not None:
+                    self._appended.append(entry)
+                if self.earliest_change is None:
+                    self.earliest_change = entry.order()
+                elif entry.ts <= self.earliest_change[0]:  # a later entry has just been busted
+                    self.earliest_change = min(entry.order(), self.earliest_change)
+            else:
+                self._day(day).insert(entry)
+                self._note_change(entry.order())
             if kind is not Fill and isinstance(entry, _FUNDING) and self.funding.note(entry):
-                self._earliest_change = BEFORE_ALL
+                self._note_change(BEFORE_ALL)
+                self.deep_change = BEFORE_ALL
         return Outcome.NEW
 
     def first_with_id_of(self, entry: Entry) -> Entry | None:
         identity = (type(entry), entry.account, entry.symbol, entry.id or "")
-        return self._page(entry.ts // DAY).by_identity.get(identity)
+        return self._day(entry.ts // DAY).find(identity)
 
     def save(self) -> None:
         """Writes back the pages that have changed."""
         for day, page in self._unsaved.items():
+            if page.is_long:
+                self._day(day).seal()
             self._pages["evidence", self.agent, day] = page
-            self._index.day_sizes[day] = len(page.entries)
+            self._index.day_sizes[day] = page.size
         self._unsaved.clear()
-        self.is_saved = self._earliest_change is None
+        self.is_saved, self.added = self.earliest_change is None, 0
 
-    def take_earliest_change(self) -> Order | None:
-        """The order of the earliest entry added or busted since the last call, if any was."""
-        earliest, self._earliest_change = self._earliest_change, None
-        return earliest
+    def take_changes(self) -> tuple[Order | None, list[Entry] | None]:
+        """The order of the earliest entry added or busted since the last call, if any was.
+
+        Also the new entries, if they all came after the others and nothing else has changed.
+        """
+        changes = self.earliest_change, self._appended
+        self.earliest_change, self._appended = None, []
+        return changes
 
     def search_for(self, bust: Bust, days_back: int) -> Search:
         """Sets aside the one fill that `bust` names, now or when that fill arrives.
@@ -155,12 +164,12 @@ class EvidenceStore:
     def matches(self, search: Search) -> list[Entry]:
         """The fills and settlements that a bust could mean."""
         bust = search.bust
-        pages = map(self._page, self._days_between(search.first_day * DAY, bust.ref_day * DAY))
+        days = map(self._day, self._days_between(search.first_day * DAY, bust.ref_day * DAY))
         return [
             entry
-            for page in pages
+            for day in days
             for kind in _BUSTABLE
-            if (entry := page.by_identity.get((kind, bust.account, bust.symbol, bust.ref)))
+            if (entry := day.find((kind, bust.account, bust.symbol, bust.ref)))
         ]
 
     def take_ambiguous(self) -> list[Search]:
@@ -172,17 +181,35 @@ class EvidenceStore:
 
     def entries(self) -> Iterator[Entry]:
         """Every entry but busts and busted fills, in time order."""
-        for day in self._index.days:
-            yield from self._page(day).entries
+        for batch in self.batches(BEFORE_ALL, END_OF_TIME, SEGMENT_ENTRIES):
+            yield from batch
 
     def batches(self, last: Order, until: int, size: int) -> Iterator[list[Entry]]:
         """The entries after `last` and up to the time `until`, at most `size` at once."""
         for day in self._days_between(last[0], until):
-            entries = self._page(day).entries
-            start = _count_up_to(entries, last) if day == last[0] // DAY else 0
-            stop = bisect_right(entries, until, key=_TS) if day == until // DAY else len(entries)
-            for first in range(start, stop, size):
-                yield entries[first : min(first + size, stop)]
+            for entries in self._day(day).between(last, until):
+                for first in range(0, len(entries), size):
+                    yield entries[first : first + size]
+
+    def count_after(self, last: Order) -> int:
+        """It reads at most the day of `last`, and one segment of that."""
+        first, days = last[0] // DAY, self._days_between(last[0], END_OF_TIME)
+        return sum(
+            self._day(day).count_after(last) if day == first else self._size(day) for day in days
+        )
+
+    def is_deep(self, order: Order) -> bool:
+        return self.count_after(order) > DEEP_ENTRIES
+
+    def count_from(self, ts: int) -> int:
+        """Those at `ts` or later. From the start of a day, it reads no page."""
+        if ts % DAY:
+            return self.count_after(after(ts - 1))
+        return sum(map(self._size, self._days_between(ts, END_OF_TIME)))
+
+    def count_between(self, since: int, until: int) -> int:
+        """Those after `since`, up to `until`."""
+        return self.count_after(after(since)) - self.count_after(after(until))
 
     def count(self) -> int:
         """How many entries have been saved."""
@@ -211,18 +238,22 @@ class EvidenceStore:
             if (entry.offset in busted) == (entry in page.set_aside):
                 continue
             if entry.offset in busted:
-                del page.entries[bisect_left(page.entries, entry.order(), key=order_of)]
+                self._day(entry.ts // DAY).remove(entry)
                 page.set_aside.append(entry)
+                page.by_identity[type(entry), entry.account, entry.symbol, entry.id or ""] = entry
             else:
                 page.set_aside.remove(entry)
-                insort(page.entries, entry, key=order_of)
-            self._note_change(entry)
+                self._day(entry.ts // DAY).insert(entry)
+            self._note_change(entry.order())
 
-    def _note_change(self, entry: Entry) -> None:
-        earliest = self._earliest_change
-        # Times are compared first because building an order for every fill is slow.
-        if earliest is None or (entry.ts <= earliest[0] and entry.order() < earliest):
-            self._earliest_change = entry.order()
+    def _note_change(self, order: Order) -> None:
+        """Depth is counted as each record arrives, so that batching makes no difference."""
+        self.earliest_change, self._appended = min(order, self.earliest_change or order), None
+        if self.deep_change is not None or self.is_deep(order):
+            self.deep_change = min(order, self.deep_change or order)
+
+    def _size(self, day: int) -> int:
+        return page.size if (page := self._unsaved.get(day)) else self._index.day_sizes[day]
 
     def _days_between(self, since: int, until: int) -> list[int]:
         days = self._index.days
@@ -235,6 +266,9 @@ class EvidenceStore:
             self._index.day_sizes[day] = 0
             insort(self._index.days, day)
         return page
+
+    def _day(self, day: int) -> Day:
+        return Day(self._pages, self.agent, day, self._page(day))
 
     def _page(self, day: int) -> EvidenceDay:
         key = ("evidence", self.agent, day)
@@ -258,14 +292,6 @@ def ambiguous_bust_cause(search: Search) -> str:
 def _days_of(search: Search) -> str:
     first, last = calendar_date(search.first_day), calendar_date(search.bust.ref_day)
     return f"on {last}" if first == last else f"from {first} to {last}"
-
-
-def _count_up_to(entries: list[Entry], last: Order) -> int:
-    """Searches by time alone, which is far cheaper, unless that leaves a tie to break."""
-    count = bisect_right(entries, last[0], key=_TS)
-    if count and entries[count - 1].order() > last:
-        return bisect_right(entries, last, key=order_of)
-    return count
 
 
 def _agree(first: Entry, repeat: Entry) -> bool:

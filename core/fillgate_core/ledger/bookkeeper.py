@@ -57,6 +57,7 @@ class Bookkeeper:
         on_realized: Callable[[Realization], None] | None = None,
     ) -> None:
         self._definitions, self._rules = definitions, definitions.rules
+        self._has_zone = definitions.zone is not None
         self._first_entry_by_position = notes.first_entry_by_position
         self._waived, funding, market = circumstances
         self._tally = tally = Tally(definitions, on_realized)
@@ -105,7 +106,8 @@ class Bookkeeper:
         traded = value = value_of(qty, fill.price, fill.multiplier, fill.inverse)
         if pays_in_base:
             traded = value_of(fill.qty, fill.price, fill.multiplier, fill.inverse)
-        self._tally.count_day(totals, fill)
+        if fill.written_day not in totals.recent_days or self._has_zone:
+            self._tally.count_day(totals, fill)
         self._tally.count_turnover(totals, fill, abs(traded), fee)
         cost = value + fee if definitions.net else value
         if not qty:  # the fee took the whole purchase

@@ -33,7 +33,7 @@ class Cashbook:
 
     def wallet(self, ledger: Ledger, entry: Entry, currency: str) -> Wallet:
         """The wallet of the entry's account. An empty currency is the policy's or the account's."""
-        name, wallets = entry.cash_account, ledger.wallets
+        name, wallets = entry.account and entry.cash_account, ledger.wallets
         account = ledger.accounts.get(name) or ledger.accounts.setdefault(name, Account(entry.ts))
         currency = currency or self._home or account.currency
         if currency and not account.currency:
@@ -54,15 +54,17 @@ class Cashbook:
         pays_in_base: bool = False,
     ) -> None:
         currency = fill.currency or (held.currency if held else "")
-        value = value_of(fill.qty, fill.price, fill.multiplier, fill.inverse)
-        _trade(self.wallet(ledger, fill, currency), -value)
+        paying = self.wallet(ledger, fill, currency)
+        _trade(paying, -value_of(fill.qty, fill.price, fill.multiplier, fill.inverse))
         if coin := coin_of(fill.symbol, fill.multiplier, fill.inverse):
             wallet = self.wallet(ledger, fill, coin)
             self._coins.trade_as(ledger, totals, fill, coin)
             _trade(wallet, fill.qty)
         # Unless it is a spot pair, a fee in the asset comes out of the position and not of cash.
         if fill.fee and (coin or not pays_in_base):
-            self.move(ledger, fill, fill.fee_currency or currency, -fill.fee)
+            if fill.fee_currency:
+                paying = self.wallet(ledger, fill, fill.fee_currency)
+            paying.cash -= fill.fee
 
     def transfer(self, ledger: Ledger, totals: TradeTotals, transfer: Transfer) -> None:
         currency, amount = transfer.currency, transfer.amount
@@ -147,5 +149,5 @@ def currency_of(ledger: Ledger, account: str, symbol: str, position: Position, h
 
 def _trade(wallet: Wallet, amount: Decimal) -> None:
     wallet.cash += amount
-    wallet.turnover += abs(amount)
-    wallet.span_turnover += abs(amount)
+    wallet.turnover += (size := abs(amount))
+    wallet.span_turnover += size

@@ -151,7 +151,9 @@ def _lots_of(ledger: Ledger, account: str, coin: str) -> list[tuple[PositionKey,
 
 def coin_of(symbol: str, multiplier: Decimal | None, inverse: bool | None) -> str:
     """The currency that a fill of this contract delivers; empty unless it is a spot pair."""
-    return "" if inverse or multiplier not in (None, ONE) else spot_base(symbol)
+    if "/" not in symbol or inverse or multiplier not in (None, ONE):
+        return ""
+    return spot_base(symbol)
 
 
 def _quote_currency(symbol: str) -> str:

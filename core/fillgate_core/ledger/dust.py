@@ -91,7 +91,7 @@ class Dust:
         if rest:
             oversold_cost = divide(cost * rest, sold) if rest != sold else cost
             trade.add(-rest, oversold_cost, fifo)
-            cost -= oversold_cost
+            cost = cost - oversold_cost if rest != sold else ZERO  # even if it is unknown
         return -(cost + basis)
 
     def _is_dust(self, trade: Position, fill: Fill) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 
 from msgspec import Struct, field
 
-from fillgate_core.evidence.entries import BEFORE_ALL, Entry, Order, after
+from fillgate_core.evidence.entries import BEFORE_ALL, END_OF_TIME, Entry, Order, after
 from fillgate_core.evidence.store import EvidenceStore
 from fillgate_core.ledger.bookkeeper import Bookkeeper, Circumstances
 from fillgate_core.ledger.ledger import Ledger
@@ -20,12 +20,13 @@ from fillgate_core.ledger.tally import Realization
 from fillgate_core.pages import PageKey, Pages, page_or_new
 from fillgate_core.rules.definitions import Definitions
 
-RECENT_SPACING = 128
+RECENT_SPACING = 32
 """Entries between the few checkpoints held in memory for claims and slightly late fills."""
-STORED_SPACING = 1024
+STORED_SPACING = 256
 """The fewest entries between stored checkpoints. Large books are stored less often still."""
-END_OF_TIME = 2**63
-_RECENT_KEPT = 3
+_UNFINISHED: Order = after(END_OF_TIME)
+"""As `stale_from`, it says that `head` is right as far as it goes."""
+_RECENT_KEPT = 4
 
 
 class FoldState(Struct):
@@ -55,21 +56,44 @@ class Fold:
         self._new_bookkeeper = partial(Bookkeeper, definitions, circumstances, state.notes)
         self._bookkeeper = self._new_bookkeeper()
         self._recent: deque[Ledger] = deque(maxlen=_RECENT_KEPT)
+        self._checkpointed = 0
 
-    def catch_up(self, entries: int = END_OF_TIME) -> None:
-        """Folds until `head` reflects all the evidence, or at least this many entries."""
+    def catch_up(self, entries: int = END_OF_TIME, until: int = END_OF_TIME) -> None:
+        """Folds all the evidence, but stops at about this many entries or at that time."""
+        head, state = self.rewound(), self._state
+        if head.last == BEFORE_ALL:  # the agent may have funding now
+            self._bookkeeper = self._new_bookkeeper()
+        state.stale_from = _UNFINISHED
+        for batch in self._evidence.batches(head.last, until, RECENT_SPACING):
+            if head.folded >= entries:
+                return
+            self._fold_in(batch)
+        if until == END_OF_TIME:
+            state.stale_from = None
+
+    def append(self, entries: list[Entry]) -> bool:
+        """Takes entries that come after all others, with no search for them, if `head` is ready."""
+        if self._state.stale_from is not None or not self._state.head.folded:
+            return False
+        for start in range(0, len(entries), RECENT_SPACING):
+            self._fold_in(entries[start : start + RECENT_SPACING])
+        return True
+
+    def rewound(self) -> Ledger:
+        """`head`, once it holds nothing that a change has made wrong."""
         state = self._state
         if state.stale_from is not None and state.stale_from <= state.head.last:
             self._rewind(state.stale_from)
-        if state.head.last == BEFORE_ALL:  # the agent may have funding now
-            self._bookkeeper = self._new_bookkeeper()
-        head, state.stale_from = state.head, None
-        for batch in self._evidence.batches(head.last, END_OF_TIME, RECENT_SPACING):
-            if head.folded >= entries:
-                return
-            self._bookkeeper.fold(head, batch)
-            if head.folded >= (self._recent[-1].folded if self._recent else 0) + RECENT_SPACING:
-                self._checkpoint(head)
+        return state.head
+
+    def advance_by(self, ledger: Ledger, until: int, entries: int) -> int:
+        """Folds about this many more at most, and returns how many it did."""
+        began = ledger.folded
+        for batch in self._evidence.batches(ledger.last, until, RECENT_SPACING):
+            if ledger.folded - began >= entries:
+                break
+            self._bookkeeper.fold(ledger, batch)
+        return ledger.folded - began
 
     def copy_at(self, ts: int, earlier: Ledger | None = None) -> Ledger:
         """It moves the `earlier` books on instead, if no checkpoint is nearer."""
@@ -102,9 +126,16 @@ class Fold:
     def discard(self) -> None:
         self._rewind(BEFORE_ALL)
 
+    def _fold_in(self, entries: list[Entry]) -> None:
+        head = self._state.head
+        self._bookkeeper.fold(head, entries)
+        if head.folded >= self._checkpointed + RECENT_SPACING:
+            self._checkpoint(head)
+
     def _checkpoint(self, head: Ledger) -> None:
         checkpoint, stored = head.copy(), self._state.stored
         self._recent.append(checkpoint)
+        self._checkpointed = head.folded
         unstored = head.folded - (stored[-1][1] if stored else 0)
         if unstored >= STORED_SPACING and unstored >= head.weight():
             self._pages[self._ledger_key(head.folded)] = checkpoint
@@ -118,6 +149,7 @@ class Fold:
         while state.stored and state.stored[-1][0] >= order:
             del self._pages[self._ledger_key(state.stored.pop()[1])]
         state.head = self._restore(order)
+        self._checkpointed = state.head.folded
         state.notes.forget_from(state.head.folded)
 
     def _restore(self, before: Order, earlier: Ledger | None = None) -> Ledger:

@@ -1,14 +1,23 @@
 """One agent's books at any time, and their move to new definitions."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 
 from msgspec import field
 
-from fillgate_core.evidence.entries import BEFORE_ALL, Balance, Entry, Fill, Order, Statement, after
+from fillgate_core.evidence.entries import (
+    BEFORE_ALL,
+    END_OF_TIME,
+    Balance,
+    Entry,
+    Fill,
+    Order,
+    Statement,
+    after,
+)
 from fillgate_core.evidence.store import EvidenceIndex, EvidenceStore
 from fillgate_core.ledger.bookkeeper import Bookkeeper, Circumstances
-from fillgate_core.ledger.fold import END_OF_TIME, RECENT_SPACING, Fold, FoldState
+from fillgate_core.ledger.fold import RECENT_SPACING, Fold, FoldState
 from fillgate_core.ledger.ledger import Ledger
 from fillgate_core.ledger.notes import Flow, FoldNotes
 from fillgate_core.ledger.tally import Realization
@@ -16,6 +25,9 @@ from fillgate_core.ledger.totals import TradeTotals
 from fillgate_core.market.quotes import MarketData, PriceChanges
 from fillgate_core.pages import Pages
 from fillgate_core.rules.definitions import Definitions
+
+Span = tuple[int | None, int]
+"""A claim's `since` and `as_of`."""
 
 
 class HistoryState(EvidenceIndex):
@@ -26,6 +38,8 @@ class HistoryState(EvidenceIndex):
     """How many entries `next_fold` has been allowed so far."""
     waived: set[int] = field(default_factory=set)
     """The offsets of the mismatched statements and fills that an operator has waived."""
+    prepared: dict[Span, Ledger] = field(default_factory=dict)
+    """The books over spans that will be asked for again. Each may be folded only in part."""
 
 
 class History:
@@ -127,21 +141,69 @@ class History:
         evidence, fold = self.evidence, self._state.fold
         if evidence.is_saved and fold.stale_from is None:
             return fold.head
-        if (changed := evidence.take_earliest_change()) is not None:
+        self.fold_at_most(END_OF_TIME)
+        return fold.head
+
+    def fold_at_most(self, entries: int) -> int:
+        """Saves the evidence, and moves `head` towards its end. Returns how many it folded."""
+        changed, appended = self.evidence.take_changes()
+        self.evidence.save()
+        if changed is not None:
+            is_all = appended and len(appended) <= entries and self._state.next_fold is None
+            if appended and is_all and self._fold.append(appended):
+                self._note_change(changed[0])
+                return len(appended)
             self._invalidate(changed)
+        if self._state.fold.stale_from is None:
+            return 0
+        began = self._fold.rewound().folded
+        self._fold.catch_up(began + entries)
+        return self._state.fold.head.folded - began
+
+    def fold_until(self, ts: int = -1) -> Ledger:
+        """Like `head`, but it leaves whatever is after `ts` and not yet folded."""
+        fold = self._state.fold
+        if not self.evidence.is_saved:
+            self.fold_at_most(0)
         if fold.stale_from is not None:
-            self._fold.catch_up()
-        evidence.save()
+            self._fold.catch_up(until=ts)
         return fold.head
 
     def at(self, as_of: int, since: int | None = None) -> Ledger:
-        """The books over evidence up to `as_of`, counting only what comes after `since`."""
+        """The books over evidence up to `as_of`, counting only what comes after `since`.
+
+        The caller must not change them.
+        """
         head = self.head()
-        if since is None or since <= self.definitions.since:
-            return head if head.last <= after(as_of) else self._fold.copy_at(as_of)
-        ledger = self._fold.copy_at(since)
-        ledger.totals = TradeTotals(since=since)
+        if (since is None or since <= self.definitions.since) and head.last <= after(as_of):
+            return head
+        ledger = self._state.prepared.get((since, as_of)) or self._start_of(since, as_of)
         return self._fold.advance(ledger, as_of)
+
+    def prepare(self, span: Span, entries: int = END_OF_TIME) -> int:
+        """Does some of the work of `at` ahead, and keeps it. Returns how many entries it folded."""
+        self.head()
+        prepared = self._state.prepared
+        if span not in prepared:
+            prepared[span] = self._start_of(*span)
+        return self._fold.advance_by(prepared[span], span[1], entries)
+
+    def keep_prepared(self, spans: Container[Span]) -> None:
+        prepared = self._state.prepared
+        for span in [span for span in prepared if span not in spans]:
+            del prepared[span]
+
+    def _start_of(self, since: int | None, as_of: int) -> Ledger:
+        if since is not None and since > self.definitions.since:
+            ledger = self._fold.copy_at(since)
+            ledger.totals = TradeTotals(since=since)
+            return ledger
+        # Claims about the past often come in order, as when a gate catches up.
+        prepared = self._state.prepared
+        earlier = max(
+            (end for start, end in prepared if start is None and end <= as_of), default=-1
+        )
+        return self._fold.copy_at(as_of, prepared[None, earlier].copy() if earlier >= 0 else None)
 
     def copy_at(self, ts: int) -> Ledger:
         """Books that the caller may `advance`."""
@@ -150,11 +212,11 @@ class History:
 
     def cursor(self) -> Callable[[int], Ledger]:
         """Gives the books at times that never go back. Each is good only until the next call."""
-        head, ledger = self.head(), Ledger()
+        ledger = Ledger()
 
         def at(ts: int) -> Ledger:
             nonlocal ledger
-            if head.last <= after(ts):
+            if (head := self.fold_until(ts)).last <= after(ts):
                 return head
             ledger = self._fold.copy_at(ts, ledger)
             return ledger
@@ -213,6 +275,8 @@ class History:
 
     def _note_change(self, ts: int) -> None:
         self._earliest_change = min(ts, self._earliest_change)
+        if prepared := self._state.prepared:
+            self.keep_prepared([span for span in prepared if span[1] < ts])
         for watcher in self._watchers:
             watcher(ts)
 

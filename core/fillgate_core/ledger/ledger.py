@@ -1,10 +1,10 @@
 """An agent's books after its evidence up to some entry has been folded."""
 
 from collections.abc import Iterator
-from copy import copy
 from decimal import Decimal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from fillgate_core.evidence.entries import BEFORE_ALL, Fill, Order, PositionKey, Statement
 from fillgate_core.ledger.position import Position
@@ -56,7 +56,7 @@ class Ledger(Struct, array_like=True, tag="ledger"):
             self.splits.copy(),
             self.totals.copy(),
             self.accounts.copy(),
-            {key: copy(wallet) for key, wallet in self.wallets.items()},
+            {key: replace(wallet) for key, wallet in self.wallets.items()},
             self.has_had_expiry,
         )
 

@@ -5,10 +5,10 @@ Quantities and costs are signed: a long has positive `qty` and (at a positive pr
 """
 
 from collections.abc import Iterator
-from copy import copy
 from decimal import Decimal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fillgate_core.evidence.entries import Fill, Statement
 from fillgate_core.rules.arithmetic import ONE, UNKNOWN, ZERO, divide, round_money
@@ -55,7 +55,7 @@ class Position(Struct, array_like=True):
     newest: list[Lot] = []
 
     def copy(self) -> "Position":
-        duplicate = copy(self)
+        duplicate = replace(self)
         duplicate.oldest, duplicate.newest = self.oldest.copy(), self.newest.copy()
         duplicate.sealed = self.sealed.copy()
         return duplicate

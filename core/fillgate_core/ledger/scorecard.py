@@ -114,7 +114,7 @@ def _unrealized(
         if round_money(pnl) or not definitions.rules.rounding_error_is_no_money:
             currency = position.currency or settlement_currency(symbol, position.inverse)
             home = home or currency
-            total += definitions.convert(pnl, currency, home)
+            total += pnl if currency == home else definitions.convert(pnl, currency, home)
     return total
 
 

@@ -1,9 +1,9 @@
 """Running totals, from which a scorecard is read. Money is kept apart by currency."""
 
-from copy import copy
 from decimal import Decimal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fillgate_core.rules.arithmetic import ZERO
 
@@ -49,9 +49,9 @@ class TradeTotals(Struct, array_like=True):
         return self.wins + self.losses + self.break_evens + self.undecidable
 
     def copy(self) -> "TradeTotals":
-        duplicate = copy(self)
+        duplicate = replace(self)
         duplicate.by_currency = {
-            currency: copy(currency_totals)
+            currency: replace(currency_totals)
             for currency, currency_totals in self.by_currency.items()
         }
         return duplicate

@@ -1,7 +1,8 @@
 """The price to use for a symbol at some time: its last mark or daily close, if that is fresh."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import NamedTuple
 
 from fillgate_core.market.bars import Bars
@@ -24,6 +25,8 @@ _LONGEST_BREAK = 4 * DAY
 class MarketData(NamedTuple):
     marks: Marks
     bars: Bars
+    note_need: Callable[[str, int], None] = lambda symbol, at: None
+    """Is told of each symbol and time whose price is looked up, other than the latest price."""
 
     @classmethod
     def empty(cls) -> "MarketData":
@@ -35,18 +38,40 @@ PriceChanges = dict[str, int]
 """For each symbol, a time no later than the first that some new marks or bars are about."""
 
 
+def earliest_close(day: date) -> int:
+    """In any time zone, a session closes later than the start of the UTC day before its date."""
+    return ((day - _EPOCH).days - 1) * DAY
+
+
+class NewPrices(NamedTuple):
+    """The first time or date that some new prices are about, by symbol."""
+
+    marks: PriceChanges
+    bars: dict[str, date]
+
+    def changes(self, symbols: Collection[str], close_of: Callable[[date], int]) -> PriceChanges:
+        found = {symbol: self.marks[symbol] for symbol in symbols if symbol in self.marks}
+        for symbol in self.bars.keys() & symbols if self.bars else ():
+            found[symbol] = min(at := close_of(self.bars[symbol]), found.get(symbol, at))
+        return found
+
+    def symbols(self) -> set[str]:
+        return {*self.marks, *self.bars}
+
+
 def note_change(changes: PriceChanges, price: Mark | Bar) -> None:
-    # In any time zone, a session closes later than the start of the UTC day before its date.
-    at = price.ts.ns if isinstance(price, Mark) else ((price.date - _EPOCH).days - 1) * DAY
+    at = price.ts.ns if isinstance(price, Mark) else earliest_close(price.date)
     changes[price.symbol] = min(at, changes.get(price.symbol, at))
 
 
 def noting(quotes: QuoteSource, symbols: dict[str, None]) -> QuoteSource:
-    """The same quotes, with each symbol that is asked for added to `symbols`."""
+    """The same quotes, looked up once each, with each symbol that is asked for put in `symbols`."""
+    found: dict[str, Quote | None] = {}
 
     def source(symbol: str) -> Quote | None:
-        symbols[symbol] = None
-        return quotes(symbol)
+        if symbol not in found:
+            symbols[symbol], found[symbol] = None, quotes(symbol)
+        return found[symbol]
 
     return source
 
@@ -61,7 +86,7 @@ class Quotes:
         max_mark_age: int = 0,
         market_hours: bool = False,
     ) -> None:
-        self._marks, self._bars = data
+        self._marks, self._bars, self._note = data
         self._max_mark_age = max_mark_age
         self._max_past_age = valuation.max_age if valuation else 0
         self._hours = _hours(valuation) if valuation else None
@@ -78,12 +103,18 @@ class Quotes:
 
     def current(self, at: int) -> QuoteSource:
         """For the time that a figure is as of."""
-        return lambda symbol: self._fresh(symbol, self._marks.last_by(symbol, at), at)
+
+        def source(symbol: str) -> Quote | None:
+            self._note(symbol, at)
+            return self._fresh(symbol, self._marks.last_by(symbol, at), at)
+
+        return source
 
     def past(self, at: int) -> QuoteSource:
         """For an earlier day's end, or a transfer."""
 
         def source(symbol: str) -> Quote | None:
+            self._note(symbol, at)
             oldest = at - self._max_past_age
             quote = self._or_later_close(symbol, self._marks.last_by(symbol, at), oldest, at)
             return quote if quote and quote[0] >= oldest else None
@@ -97,8 +128,17 @@ class Quotes:
 
     def times(self, symbol: str, start: int, end: int, closes_by: int) -> Iterator[int]:
         """When the symbol's price changes, from `start` to `end`, in no order."""
+        self._note(symbol, end)
         yield from self._marks.times(symbol, start, end)
         yield from (at for at, _ in self._closes(symbol, start, min(end, closes_by)))
+
+    def extremes(self, symbol: str, start: int, end: int) -> tuple[Decimal, Decimal] | None:
+        """Bounds on every price that `current` can give from `start` to `end`, if it gives any."""
+        prices = [*self._marks.extremes(symbol, start, end)]
+        if first := self.current(start)(symbol):
+            prices.append(first[1])
+        prices += [price for _, price in self._closes(symbol, start, end)]
+        return (min(prices), max(prices)) if prices else None
 
     def next_close(self, now: int) -> int | None:
         """When a bar that has already come will start to count, if one is still to."""
@@ -122,6 +162,8 @@ class Quotes:
     def _or_later_close(
         self, symbol: str, mark: Quote | None, oldest: int, at: int
     ) -> Quote | None:
+        if self._bars.last_day is None:
+            return mark
         start = max(oldest, mark[0] + 1) if mark else oldest
         return next(self._closes(symbol, start, at), mark)
 

@@ -46,7 +46,7 @@ def exact(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def round_money(amount: Decimal) -> Decimal:
-    return amount.quantize(_MONEY_PLACES, context=_EXACT)
+    return _EXACT.quantize(amount, _MONEY_PLACES)
 
 
 def round_ratio(ratio: Decimal) -> Decimal:

@@ -41,6 +41,9 @@ class Mean(Struct, frozen=True, array_like=True):
             self.count + other.count, self.total + other.total, self.above_zero + other.above_zero
         )
 
+    def __neg__(self) -> "Mean":
+        return Mean(-self.count, -self.total, -self.above_zero)
+
     @classmethod
     def of(cls, values: Iterable[Decimal | None]) -> "Mean":
         known = [value for value in values if value is not None]
@@ -75,6 +78,9 @@ class Sums(Struct, frozen=True, array_like=True):
             self.signed + other.signed,
             self.mae + other.mae,
         )
+
+    def __neg__(self) -> "Sums":
+        return Sums(-self.buys, -self.sells, -self.holds, -self.signed, -self.mae)
 
     @classmethod
     def of(cls, rows: Iterable[Row], horizon: int) -> "Sums":
@@ -126,6 +132,9 @@ class Totals(Struct, frozen=True, array_like=True):
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(self.raw + other.raw, self.adjusted + other.adjusted)
+
+    def __sub__(self, other: "Totals") -> "Totals":
+        return self + Totals(-other.raw, -other.adjusted)
 
     @classmethod
     def of(cls, rows: Sequence[Row], horizon: int, benchmark: str) -> "Totals":

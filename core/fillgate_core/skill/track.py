@@ -105,11 +105,20 @@ class SkillTrack:
         self._catch_up()
         policy = self._policy
         closed = bisect_right(self._state.sessions, as_of, key=self.hours.closes)
+        totals = {n: self._after(closed).totals.get(n, Totals()) for n in policy.horizons}
         if since is None:
-            totals = self._after(closed).totals
-            return claim_names({n: totals.get(n, Totals()) for n in policy.horizons})
-        rows = self.rows(since, closed)
-        return claim_names({n: Totals.of(rows, n, policy.benchmark) for n in policy.horizons})
+            return claim_names(totals)
+        # Only the first session can have calls on both sides of `since`, so only it is scored.
+        days = self._state.sessions
+        first = bisect_right(days, since, key=self.hours.opens)
+        calls = [c for c in self._cohort(first).entered if c.time > since] if first < closed else []
+        for n in policy.horizons:
+            if first + n > closed:
+                totals[n] = Totals()
+            else:
+                later = totals[n] - self._after(first + n).totals[n]
+                totals[n] = later + self._totals(calls, days[first : first + n])
+        return claim_names(totals)
 
     def rows(self, since: int = -1, session_count: int | None = None) -> list[Row]:
         """A row for each call made after `since` that has reached its entry day."""

@@ -13,6 +13,7 @@ import org.apache.kafka.streams.state.*;
 /** The repeat check and FIFO fold on Kafka Streams, exactly once. Run as quix_fold.py is. */
 public class Fold implements Processor<String, byte[], Void, Void> {
   public record Fill(
+      String type, String currency, String amount, // those of a balance
       String agent, String id, String ts, String symbol, String side,
       BigDecimal qty, BigDecimal price, BigDecimal fee) {}
 
@@ -35,12 +36,16 @@ public class Fold implements Processor<String, byte[], Void, Void> {
     if (began == 0) began = System.nanoTime();
     try {
       Fill fill = JSON.readValue(record.value(), Fill.class);
-      String identity = String.join("/", fill.agent, fill.symbol, fill.ts.substring(0, 10), fill.id);
-      if (seen.putIfAbsent(identity, "") == null) fold(fill);
+      if (fill.type == null && isNew(fill)) fold(fill);
     } catch (IOException error) {
       throw new UncheckedIOException(error);
     }
     unread.countDown();
+  }
+
+  boolean isNew(Fill fill) {
+    String identity = String.join("/", fill.agent, fill.symbol, fill.ts.substring(0, 10), fill.id);
+    return seen.putIfAbsent(identity, "") == null;
   }
 
   void fold(Fill fill) {

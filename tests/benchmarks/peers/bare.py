@@ -25,7 +25,7 @@ async def fetch(servers, topic, count):
 
 
 async def relay(servers, prefix):
-    topics, group = (f"{prefix}fills", f"{prefix}claims"), f"{prefix}relay"
+    topics, group = [f"{prefix}{name}" for name in ("fills", "prices", "claims")], f"{prefix}relay"
     grouped = {"group_id": group, "enable_auto_commit": False, **READING}
     async with (
         AIOKafkaConsumer(*topics, bootstrap_servers=servers, **grouped) as consumer,
@@ -35,7 +35,7 @@ async def relay(servers, prefix):
         while True:
             batches = await consumer.getmany(timeout_ms=1000)
             offsets |= {source: batch[-1].offset + 1 for source, batch in batches.items()}
-            asked = [r for batch in batches.values() for r in batch if r.key.startswith(b"probe")]
+            asked = [r for batch in batches.values() for r in batch if b"probe" in (r.key or b"")]
             if asked:
                 async with producer.transaction():
                     for record in asked:

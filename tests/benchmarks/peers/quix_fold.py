@@ -25,6 +25,8 @@ pnl_by_agent, began, seen = {}, None, 0
 
 
 def fold(fill, state):
+    if "type" in fill:  # a balance
+        return
     identity = f"{fill['symbol']}/{fill['ts'][:10]}/{fill['id']}"
     if state.exists(identity):
         return

@@ -1,8 +1,8 @@
 from tests.support.site import signed_history
 
 
-def test_a_kept_checkpoint_catches_a_shortened_log(file_site):
-    site = file_site
+def test_a_kept_checkpoint_catches_a_shortened_log(quick):
+    site = quick
     public, _ = signed_history(site)
     checkpoints = site("audit", "--type", "checkpoint", "--json").stdout.splitlines()
     kept = site.directory / "kept.json"
@@ -18,10 +18,10 @@ def test_a_kept_checkpoint_catches_a_shortened_log(file_site):
     assert "checkpoint" in caught.stdout + caught.stderr
 
 
-def test_a_chain_written_again_without_the_key_is_caught(file_site):
-    public, _ = signed_history(file_site)
-    file_site.sql("DELETE FROM records WHERE topic IN ('gates', 'audit')")
-    file_site.edit_record("fills", 2, b"-3", b"30")
-    file_site.run_until_idle()
-    file_site("replay")
-    file_site("replay", "--public-key", public, expect=1)
+def test_a_chain_written_again_without_the_key_is_caught(quick):
+    public, _ = signed_history(quick)
+    quick.sql("DELETE FROM records WHERE topic IN ('gates', 'audit')")
+    quick.edit_record("fills", 2, b"-3", b"30")
+    quick.run_until_idle()
+    quick("replay")
+    quick("replay", "--public-key", public, expect=1)

@@ -27,10 +27,17 @@ VENUES = {
     for venue in (BinanceSpot, BinanceUsdm, Bybit, Okx, Kraken, Coinbase, Hyperliquid, Alpaca)
 }
 HEDGED = {f"{v.ccxt_id} hedged": partial(v, hedge=True) for v in (BinanceUsdm, Bybit, Okx)}
-SEEDS = range(10 if os.environ.get("FILLGATE_TEST_LONG") else 1)
+IS_LONG = bool(os.environ.get("FILLGATE_TEST_LONG"))
+SEEDS = range(10 if IS_LONG else 1)
 
 every_venue = pytest.mark.parametrize("make", VENUES.values(), ids=VENUES)
 every_seed = pytest.mark.parametrize("seed", SEEDS)
+
+
+def every_other_venue(first):
+    """For the tests that poll in real time. `make venues` runs each of them on every venue."""
+    names = list(VENUES)[slice(None) if IS_LONG else slice(first, None, 2)]
+    return pytest.mark.parametrize("make", [VENUES[name] for name in names], ids=names)
 
 
 @pytest.fixture
@@ -78,7 +85,7 @@ async def test_an_account_with_every_kind_of_entry_balances(make, seed, fed):
 
 
 @every_seed
-@every_venue
+@every_other_venue(0)
 async def test_it_balances_through_crashes_refusals_and_late_rows(make, seed, fed):
     venue, chance = make(seed), Random(seed)
     fill_history(venue, 40)
@@ -105,7 +112,7 @@ async def test_it_balances_through_crashes_refusals_and_late_rows(make, seed, fe
 
 
 @every_seed
-@every_venue
+@every_other_venue(1)
 async def test_a_trade_hidden_from_the_list_blocks_within_two_polls(make, seed, fed):
     venue = make(seed)
     fill_history(venue, 20)
@@ -137,7 +144,7 @@ async def test_a_trade_hidden_in_the_past_blocks_at_the_first_poll(make, seed, f
 
 
 @every_seed
-@every_venue
+@every_other_venue(1)
 async def test_an_account_that_never_rests_gets_statements_and_no_false_block(make, seed, fed):
     venue = make(seed)
 
@@ -156,7 +163,7 @@ async def test_an_account_that_never_rests_gets_statements_and_no_false_block(ma
         assert len({record["ts"] for record in await feed.records("balance", "position")}) >= 3
 
 
-@every_venue
+@every_other_venue(0)
 async def test_a_new_market_is_read_once_and_an_unknown_entry_blocks(make, fed):
     venue = make()
     async with fed(venue) as feed:

@@ -70,8 +70,8 @@ def test_a_daily_loss_blocks_until_the_next_day_and_a_fall_halves_capital(kafka_
     assert "IDENTICAL" in site("replay").stdout
 
 
-def test_a_hold_is_released_by_its_id(file_site):
-    site = file_site
+def test_a_hold_is_released_by_its_id(quick):
+    site = quick
     site("init")
     site.policy("max_total_loss = 100\nrequired = ['trades']")
     site.publish("fills", closed(-200, ts=now(-20)), closed(150, ts=now(-10)))
@@ -83,8 +83,8 @@ def test_a_hold_is_released_by_its_id(file_site):
     assert site.reasons() == []
 
 
-def test_an_imbalance_is_explained_and_waived(file_site):
-    site = file_site
+def test_an_imbalance_is_explained_and_waived(quick):
+    site = quick
     site("init")
     site.policy()
     opening, closing = (f"2026-06-03T{hour}:00:00Z" for hour in (11, 13))
@@ -104,8 +104,8 @@ def test_an_imbalance_is_explained_and_waived(file_site):
     site("replay")
 
 
-def test_http_gives_the_size_that_holds_now(file_site):
-    site = file_site
+def test_http_gives_the_size_that_holds_now(quick):
+    site = quick
     site("init")
     site.policy(SIZED)
     site.publish("fills", money("transfer", 1000, now(-60)), closed(-60, ts=now(-30)))

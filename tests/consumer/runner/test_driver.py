@@ -4,7 +4,6 @@ from contextlib import aclosing
 import pytest
 
 from fillgate.runner.driver import Driver
-from fillgate.runner.state.store import Store
 from fillgate_core.engine import Engine, StepContext
 from fillgate_schemas.policy import Policy
 from fillgate_schemas.records import Record
@@ -62,19 +61,3 @@ async def test_a_temporary_driver_starts_with_the_given_policy(tolerance, opens)
         written = await driver.step(CONTEXT, {Topic.FILLS: records(close(10)), **claim(card(10.5))})
         assert not driver.keeps_snapshots
     assert opens_the_gate(written) is opens
-
-
-async def test_a_driver_resumed_from_a_snapshot_writes_the_same_bytes(tmp_path):
-    async with aclosing(Driver.resume(0, 1, Store(tmp_path / "state"), None)) as driver:
-        await driver.step(
-            StepContext(START, START, checkpoint=True), {Topic.FILLS: records(close(10))}
-        )
-        await driver.save_snapshot(await driver.draft_snapshot(audit_offset=3))
-        expected = await driver.step(CONTEXT, claim(card(10)))
-    assert opens_the_gate(expected)
-
-    store = Store(tmp_path / "state")
-    snapshot, _ = store.saved_snapshot()
-    assert snapshot.audit_offset == 3
-    async with aclosing(Driver.resume(0, 1, store, snapshot)) as resumed:
-        assert await resumed.step(CONTEXT, claim(card(10))) == expected

@@ -1,6 +1,6 @@
 """Clients that hold connections and say little. The gate has the usual limit of 1,024 files."""
 
-import re
+import asyncio
 import resource
 import socket
 from contextlib import ExitStack, suppress
@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 
+from fillgate.web.pacing import Pacer
 from tests.support.cli import eventually
 from tests.support.engine import card
 from tests.support.site import stop
@@ -86,14 +87,27 @@ def test_an_agent_that_holds_connections_loses_its_own(gate, connect):
     assert len(gate.output.read_text()) < 2000
 
 
-def test_requests_whose_clients_have_hung_up_are_dropped(gate, connect):
+def test_clients_that_ask_and_hang_up_neither_stop_it_nor_fill_its_log(gate, connect):
     request = b"GET /openapi.json HTTP/1.1\r\nHost: a\r\n\r\n"
     for _ in range(1000):
         connect(request).close()
     assert connect(request).recv(12) == b"HTTP/1.1 401"
-    metrics = gate.http.get("/metrics", **bearer("reader")).text
-    assert float(re.search(r'refused_total{status="401"} (.*)', metrics)[1]) < 1000
     assert len(gate.output.read_text()) < 2000
+
+
+async def test_a_request_whose_client_has_hung_up_by_its_turn_is_dropped():
+    answered, gone = [], set()
+
+    async def app(scope, receive, send):
+        answered.append(scope["number"])
+
+    pacer = Pacer(app, lambda scope: scope["number"] in gone)
+    scopes = [{"path": "/", "state": {}, "number": number} for number in range(3)]
+    asking = asyncio.gather(*(pacer.answer(None, scope, None, None) for scope in scopes))
+    await asyncio.sleep(0)
+    gone.add(1)
+    await asking
+    assert answered == [0, 2]
 
 
 def test_what_is_not_http_is_logged_once(gate, connect):

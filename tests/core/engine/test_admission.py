@@ -90,7 +90,7 @@ def test_a_long_window_costs_more_of_the_allowance():
     rig.send("fills", *[close(1)] * 2000)
     rig.claim(card(1), since=when(-200))
     rig.claim(card(1), since=when(-200))
-    rig.step()
+    rig.finish_work()
     assert (len(rig.records("verdict")), len(rig.records("unjudged"))) == (1, 1)
 
 

@@ -205,3 +205,12 @@ def test_under_rules_1_a_balance_waits_for_the_upgrade():
     assert (rig.reasons(), len(rig.records("parked"))) == ([], 1)
     rig.upgrade()
     assert rig.reasons() == ["UNBALANCED"]
+
+
+def test_a_waiver_that_is_read_before_its_statement_adopts_it_unless_it_was_written_first():
+    for written_first, reasons in ((False, []), (True, ["UNBALANCED"])):
+        rig = balanced()
+        rig.waive(len(rig.topics["fills"]))
+        rig.now += written_first * 10**9
+        rig.send("fills", balance(1110, at=0))
+        assert rig.reasons() == reasons

@@ -6,7 +6,8 @@ from hashlib import sha256
 
 import pytest
 
-from fillgate_core.engine import Engine, StepContext, policies
+from fillgate_core.engine import Engine, StepContext, costs, policies
+from fillgate_core.evidence import days, store
 from fillgate_core.ledger import fold
 from fillgate_schemas.audit import AuditHeader, Outage, Safety, Seal
 from fillgate_schemas.records import Record
@@ -38,9 +39,10 @@ def random_record(rng, now):
         "max_feed_silence": 20,
         "cost_basis": rng.choice(["fifo", "average"]),
         "required": ["trades"],
-        **rng.choice([{}, {"max_unrealized_loss": 3}, {"latch": True}]),
+        **rng.choice([{}, {"max_unrealized_loss": 3}, {"latch": True}, {"max_total_loss": 4}]),
     }
     trade = fill(rng.choice(["buy", "sell"]), 1, rng.randint(1, 9), at, agent)
+    past = {"as_of": when(now - rng.choice([0, 9])), **rng.choice([{}, {"since": when(-9)}])}
     options = [
         (12, Topic.FILLS, {**trade, "id": rng.randrange(400), "source": "s"}),
         (2, Topic.FILLS, close(rng.randint(-2, 2), at, agent)),
@@ -49,6 +51,10 @@ def random_record(rng, now):
         (2, Topic.FILLS, {"type": "watermark", "source": "s", "ts": when(now)}),
         (3, Topic.PRICES, {**about, "type": "mark", "price": rng.randint(1, 9)}),
         (2, Topic.CLAIMS, {"agent": agent, "scorecard": {"trades": rng.randint(0, 3)}}),
+        (2, Topic.CLAIMS, {"agent": agent, "scorecard": {"trades": 1}, **past}),
+        (1, Topic.CLAIMS, {"agent": agent, "scorecard": {"trades": 1, "total_return": 0}, **past}),
+        (0.4, Topic.FILLS, {**about, "type": "transfer", "amount": 5, "currency": "USD"}),
+        (0.4, Topic.FILLS, {**about, "type": "balance", "amount": 5, "currency": "USD"}),
         (1, Topic.CONTROL, {**command, "type": "policy", "policy": {"default": rules}}),
         (1, Topic.FILLS, {**about, "type": "settlement", "price": 3}),
         (0.2, Topic.CONTROL, {**command, "type": "upgrade"}),
@@ -70,7 +76,7 @@ def live_run(rng):
             records.append(Record(len(records), at // MILLISECOND, None, as_bytes(document)))
         inputs = {topic: topics[topic][engine.offsets[topic] :] for topic in INPUTS}
         rules = RULES_1 if count < released_steps else NEWEST
-        written += engine.step(StepContext(at, at, rules=rules), inputs)
+        written += engine.step(StepContext(at, rng.choice([at] * 9 + [None]), rules=rules), inputs)
     return topics, written
 
 
@@ -80,6 +86,15 @@ def test_the_recorded_steps_alone_give_the_same_bytes(seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(policies, "REFOLD_ENTRIES", rng.choice([7, 1000]))
     monkeypatch.setattr(fold, "RECENT_SPACING", 3)
+    monkeypatch.setattr(costs, "AGENT_STEP", rng.choice([6, 20, 1000]))
+    monkeypatch.setattr(costs, "WHOLE_STEP", rng.choice([8, 30, 1000]))
+    monkeypatch.setattr(costs, "SMALL", rng.choice([1, 2]))
+    monkeypatch.setattr(costs, "DAY_COST", 2)
+    monkeypatch.setattr(costs, "LIMIT_COST", 1)
+    monkeypatch.setattr(costs, "LATE", 2 * SECOND)
+    monkeypatch.setattr(costs, "LONG_AGO", rng.choice([20, 1000]) * SECOND)
+    monkeypatch.setattr(store, "DEEP_ENTRIES", rng.choice([3, 8, 1000]))
+    monkeypatch.setattr(days, "SEGMENT_ENTRIES", rng.choice([1, 4]))
     topics, written = live_run(rng)
     links = [AuditHeader.model_validate_json(o.value) for o in written if o.topic is Topic.AUDIT]
     steps = {link.step.n: link.step for link in links}

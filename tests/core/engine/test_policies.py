@@ -79,7 +79,7 @@ def long_history(rules=NEWEST):
 
 def finish(rig):
     steps = 0
-    while rig.engine.is_refolding:
+    while rig.engine.has_work:
         assert rig.step(1)
         steps += 1
     return steps
@@ -88,9 +88,9 @@ def finish(rig):
 def test_a_long_refold_takes_several_steps_and_halts_get_through(small_steps):
     rig = long_history()
     rig.policy(fees="gross")
-    assert (rig.reasons("a"), rig.reasons("b")) == (["DIVERGENT"], [])
+    assert (rig.reasons("a"), rig.reasons("b")) == (["DIVERGENT", "CATCHING_UP"], [])
     rig.command("halt", id="h", agent="a")
-    assert rig.reasons() == ["DIVERGENT", "HALTED"]
+    assert rig.reasons() == ["DIVERGENT", "CATCHING_UP", "HALTED"]
     assert finish(rig) == 1
     assert rig.reasons() == ["HALTED"]
 
@@ -122,7 +122,7 @@ def test_a_policy_that_changes_no_definition_takes_one_step(small_steps):
     rig = long_history()
     rig.policy(min_trades=9)
     assert rig.reasons() == ["DIVERGENT", "NO_EVIDENCE"]
-    assert not rig.engine.is_refolding
+    assert not rig.engine.has_work
 
 
 @pytest.mark.parametrize(("release", "steps", "revision"), [(RULES_1, 0, None), (NEWEST, 3, 1)])
@@ -137,14 +137,14 @@ def test_rules_1_refolds_at_once_only_where_the_release_did(small_steps, release
 
 def test_the_checkpoints_of_an_old_fold_are_dropped():
     rig = Rig()
-    rig.send("fills", *[cash(1)] * 1100)
+    rig.send("fills", *[cash(1)] * 300)
     rig.step()
     seen = []
     for fees in ("gross", "net", "gross"):
         rig.policy(fees=fees)
         rig.step()
         seen.append([key for key in rig.engine.partition.pages if key[0] == "ledger"])
-    assert seen == [[("ledger", "a", 2049)], [("ledger", "a", 2048)], [("ledger", "a", 2049)]]
+    assert seen == [[("ledger", "a", 513)], [("ledger", "a", 512)], [("ledger", "a", 513)]]
 
 
 def test_a_policy_that_leaves_an_agent_s_own_key_alone_keeps_its_claims():

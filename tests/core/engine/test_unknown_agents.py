@@ -130,3 +130,19 @@ def test_a_name_can_lapse_in_the_step_that_halts_everyone():
     rig.step()
     assert sorted(rig.engine.state.agents) == ["new", "old"]
     assert "HALTED" in rig.gate("older")["reasons"]
+
+
+def test_a_name_that_comes_back_is_held_to_the_new_policy_at_once():
+    rig, terms = Rig(), {"min_trades": 0, "settle": 5, "claim_ttl": 20}
+    rig.policy({"max_unknown_agents": 1}, **terms)
+    for name in "ab":
+        rig.claim(card(realized_pnl=1), name)
+        for seconds in (0, 6, 1000):
+            rig.step(seconds)
+    rig.policy({"max_unknown_agents": 1}, **terms, required=["trades", "volume"])
+    rig.step(1)
+    rig.claim(card(), "a")
+    assert "restatement" in [record["type"] for record in rig.step(1)]
+    rig.command("halt", id="h", agent="a")
+    rig.step(1)
+    assert rig.replays()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from fillgate_schemas.rule_sets import NEWEST, RULES_1
 from tests.support.engine import (
     Rig,
     card,
@@ -472,3 +473,16 @@ def test_a_failure_that_is_restated_as_it_was_keeps_blocking_and_none_is_cleared
     rig.step()
     rig.send("fills", cash(0))
     assert rig.reasons() == ["DIVERGENT"]
+
+
+@pytest.mark.parametrize("rules", [NEWEST, RULES_1])
+def test_a_late_fill_restates_a_claim_that_had_to_wait(rules):
+    rig = Rig(rules=rules, settle=5)
+    rig.send(
+        "fills", fill("buy", 1, 100), fill("sell", 1, 110, at=-90), fill("buy", 1, 100, at=-80)
+    )
+    rig.claim(card(10))
+    rig.step()
+    assert rig.reasons(after=6) == []
+    rig.send("fills", fill("sell", 1, 1, at=-10))
+    assert rig.reasons(after=1) == ["RESTATED"]

@@ -337,3 +337,9 @@ def test_a_sale_that_leaves_less_than_one_coin_of_a_closed_trade_opens_no_short(
     small = buy("0.101", 1, fee="0.001", fee_currency="X")
     events = [small, sell("0.099", 1), small, sell("0.099", 1, lot_size=1), sell("0.0005", 1)]
     assert held(events)[0] == 0
+
+
+def test_an_unknown_fee_on_a_new_short_does_not_spoil_the_trade_that_ended():
+    events = [bought(10, currency="USD"), sell(10, 2, currency="USD")]
+    short = sell(5, 2, currency="USD", fee=1, fee_currency="BNB")
+    assert_figures(journal_of([*events, short]).scorecard("a"), trades=1, wins=1)

@@ -1,5 +1,9 @@
+from decimal import Decimal
+from random import Random
+
 import pytest
 
+from fillgate_core.market import marks as marks_module
 from fillgate_core.market.marks import Marks, MarksState
 from fillgate_schemas.times import DAY, SECOND
 from tests.core.journals import UNKNOWN, journal_of, other, sell
@@ -46,3 +50,20 @@ def test_each_symbol_has_its_own_marks():
     assert (marks.latest("Y"), marks.last_by("Y", 2)) == (None, None)
     marks.add("Y", 2, 99)
     assert marks.last_by("X", 2) == (1, 10)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_marks_in_any_order_are_found_across_small_pages(seed, monkeypatch):
+    monkeypatch.setattr(marks_module, "PAGE_MARKS", 4)
+    chance, pages, known = Random(seed), {}, {}
+    marks = Marks(pages, MarksState())
+    for number in range(200):
+        ts = chance.choice([number, chance.randrange(200)]) + 1
+        known[ts] = Decimal(number)
+        marks.add("X", ts, known[ts])
+        start, end = sorted(chance.randrange(210) for _ in range(2))
+        assert marks.last_by("X", end) == max(
+            ((t, p) for t, p in known.items() if t <= end), default=None
+        )
+        assert list(marks.times("X", start, end)) == sorted(t for t in known if start <= t <= end)
+    assert max(len(page.times) for page in pages.values()) == 4

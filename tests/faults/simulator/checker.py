@@ -4,6 +4,7 @@ from collections import Counter
 
 from fillgate.client.view import GateView
 from fillgate_schemas.topics import Topic
+from tests.faults.simulator.budgeted_checker import BudgetedChecker
 from tests.faults.simulator.invariants import require
 from tests.faults.simulator.model.admission import admitted
 from tests.faults.simulator.model.gate import gate, holds
@@ -13,11 +14,12 @@ _HEARTBEAT_TTL = 15_000
 
 
 class Checker:
-    def __init__(self, broker, homes, seen, rules):
+    def __init__(self, broker, homes, seen, rules, has_tight_budgets):
         self._broker, self._homes, self._seen = broker, homes, seen
         self._view = GateView(broker.partitions)
+        self._has_tight_budgets = has_tight_budgets
         self.partitions = [
-            PartitionChecker(
+            (BudgetedChecker if has_tight_budgets else PartitionChecker)(
                 broker, n, tuple(agent for agent in homes if homes[agent] == n), seen, rules
             )
             for n in range(broker.partitions)
@@ -32,7 +34,7 @@ class Checker:
 
     def ask_as_allocator(self):
         now = self._broker.now
-        for agent, home in self._homes.items():
+        for agent, home in () if self._has_tight_budgets else self._homes.items():
             partition = self.partitions[home]
             expected = gate(partition.step, agent)
             is_open = not expected.reasons and now < expected.valid_until

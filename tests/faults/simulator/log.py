@@ -99,6 +99,12 @@ class Connection:
         self.readers[partition.topic] = reader
         return reader
 
+    async def prune_gates(self, partition, before):
+        slots = self._broker.log("gates", partition).slots
+        for record in filter(None, slots[:before] if self._simulation.prunes else ()):
+            if decode(record.value)["type"] != "gate":
+                slots[record.offset] = None
+
     async def writer(self, name):
         self._broker.epochs[name] += 1
         return Writer(self._simulation, self, name, self._broker.epochs[name])

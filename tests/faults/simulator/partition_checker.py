@@ -72,7 +72,8 @@ class PartitionChecker:
                 # A step that reads one of the partition's claims is always recorded.
                 read = self._read | {topic: positions[topic] for topic in _EVIDENCE}
                 self._check_step(now, self.heartbeat_at, read, [])
-            self._check_drained(self.heartbeat_at)
+            if follows_a_step:  # a new owner may repeat one before it has read as far
+                self._check_drained(self.heartbeat_at)
             self._seen["heartbeats"] += 1
             self._held = set(heartbeat["holds"])
         require(self._held == holds(self.step), "holds differ", self._held, holds(self.step))
@@ -106,7 +107,7 @@ class PartitionChecker:
             # Only recorded steps join the history, because a replay sees no others.
             self._recorded = step
         found = sorted(outcome for body in records for outcome in _outcomes_in(body))
-        require(found == outcomes(step), "verdicts differ", found, "but the model", outcomes(step))
+        self._check_outcomes(found)
         self.settled.update(outcome.offset for outcome in found if outcome.kind != "restatement")
         lapsed = [body["agent"] for body in records if body["type"] == "lapsed"]
         require(lapsed == places(step).lapsed, "lapses differ", lapsed, places(step))
@@ -115,17 +116,22 @@ class PartitionChecker:
             self._check_record(body)
         self._seen["upgrade"] += bool(records) and rules_of(step) != rules_of(step.previous)
         for agent in step.agents:
-            actual, expected = self._gates.get(agent), gate(step, agent)
-            if actual is None:
-                require("NO_CLAIM" in expected.reasons, "gate differs", agent, "has no event")
-            else:
-                require(actual.reasons or not expected.reasons, "wrongly open", agent, expected)
-                require(
-                    actual == expected, "gate differs", agent, actual, "but the model", expected
-                )
-                self._check_hold_ids(agent)
-                self._seen.update(situations(step, agent))
+            self._check_agent(agent, self._gates.get(agent), gate(step, agent))
         self._seen["steps checked"] += 1
+
+    def _check_outcomes(self, found):
+        expected = outcomes(self.step)
+        require(found == expected, "verdicts differ", found, "but the model", expected)
+
+    def _check_agent(self, agent, actual, expected):
+        if actual is None:
+            require("NO_CLAIM" in expected.reasons, "gate differs", agent, "has no event")
+            return
+        require(actual.reasons or not expected.reasons, "wrongly open", agent, expected)
+        told = _as_last_told(expected, actual.balanced_at)
+        require(actual == told, "gate differs", agent, actual, "but the model", expected)
+        self._check_hold_ids(agent)
+        self._seen.update(situations(self.step, agent))
 
     def _check_record(self, body):
         kind = body["type"]
@@ -152,16 +158,24 @@ class PartitionChecker:
         )
         require((body["state"] == "OPEN") == (not reasons), "gate differs", body)
         if not reasons:
-            # A step can write several events for one agent. Each open one needs a true claim.
-            true = (c for c in claims.have_stood(step, agent) if claims.has_reconciled(step, c))
-            is_leased = any(claims.lease_end(step, claim) == actual.valid_until for claim in true)
-            require(is_leased, "wrongly open", agent, actual, gate(step, agent))
+            self._check_lease(agent, actual)
         for latch_id in re.findall(r"latch-\d+", str(body["details"])):
             self.latch_ids += [latch_id] * (latch_id not in self.latch_ids)
         self._limit_causes[agent] = body["details"].get("LIMIT", "")
         self._seen.update(f"gate {reason}" for reason in reasons or ["OPEN"])
+        if "CATCHING_UP" in reasons:
+            return
+        is_current = actual.balanced_at == gate(step, agent).balanced_at
+        require(is_current, "gate differs", agent, "balanced_at is old in", body)
         _check_figures(agent, body["scorecard"], current_scorecard(step, agent))
         self._last_event_steps[agent] = step
+
+    def _check_lease(self, agent, actual):
+        """A step can write several events for one agent. Each open one needs a true claim."""
+        step = self.step
+        true = (c for c in claims.have_stood(step, agent) if claims.has_reconciled(step, c))
+        is_leased = any(claims.lease_end(step, claim) == actual.valid_until for claim in true)
+        require(is_leased, "wrongly open", agent, actual, gate(step, agent))
 
     def _check_hold_ids(self, agent):
         """`LIMIT` has many causes, and one could hide another that is wrong."""
@@ -203,6 +217,13 @@ class PartitionChecker:
             unread = log.first_unread(self._read[topic])
             is_newer = unread is None or log.written[unread.offset] > claim_written
             require(is_newer, "a claim was read before its evidence", topic, unread)
+
+
+def _as_last_told(expected, told):
+    """`balanced_at` makes no event by moving on within one hour."""
+    at = expected.balanced_at
+    is_same_hour = at and told and told < at and told // 3_600_000 == at // 3_600_000
+    return expected._replace(balanced_at=told) if is_same_hour else expected
 
 
 def _outcomes_in(body):

@@ -15,19 +15,42 @@ from structlog.testing import capture_logs
 
 from fillgate.runner import driver
 from fillgate.runner.live import heartbeat_writer, input_reader, partition_runner
+from fillgate.runner.state import packs
+from fillgate_core.engine import costs
+from fillgate_core.evidence import days, store
 from fillgate_core.ledger import fold
+from fillgate_core.market import marks
 from fillgate_schemas.times import SECOND
 from tests.faults.simulator.simulation import Simulation
 
 _SIZES = (
     (fold, "RECENT_SPACING", (1, 2, 3)),
     (fold, "STORED_SPACING", (1, 4)),
+    (days, "SEGMENT_ENTRIES", (1, 2, 1024)),
+    (packs, "FULL_PACK_BYTES", (200, 5000)),
+    (marks, "PAGE_MARKS", (2, 3, 1024)),
     (input_reader, "STEP_RECORDS", (4, 20_000, 20_000)),
     (input_reader, "STEP_CLAIMS", (2, 1000, 1000)),
     (input_reader, "STEP_COMMANDS", (1, 200, 200)),
     (partition_runner, "CHECKPOINT_RECORDS", (6, 20_000)),
     (heartbeat_writer, "STATE_INTERVAL", (10 * SECOND, 300 * SECOND)),
 )
+_TIGHT_BUDGETS = (
+    (costs, "AGENT_STEP", (3, 10)),
+    (costs, "WHOLE_STEP", (4, 25)),
+    (costs, "SMALL", (1,)),
+    (costs, "CHECKPOINT_GAP", (2,)),
+    (costs, "DAY_COST", (1,)),
+    (costs, "LIMIT_COST", (1,)),
+    (costs, "LATE", (SECOND,)),
+    (costs, "LONG_AGO", (3 * SECOND, 30 * SECOND)),
+    (store, "DEEP_ENTRIES", (1, 4)),
+)
+
+
+def has_tight_budgets(seed):
+    """Then verdicts come later than the model says, so fewer things can be checked."""
+    return seed % 100 >= 90
 
 
 @dataclass
@@ -64,11 +87,17 @@ class _SameThread(Executor):
 
 def run_seeds(seeds, *, stop_at_failure=False):
     report = Report()
-    with asyncio.Runner() as loop, patch.object(driver, "_THREAD", _SameThread()):
+    with (
+        asyncio.Runner() as loop,
+        patch.object(driver, "_THREAD", _SameThread()),
+        patch("os.fsync"),
+    ):
         for seed in seeds:
             with _small_sizes(seed), capture_logs(), TemporaryDirectory() as directory:
                 try:
-                    report.last_simulation = Simulation(seed, Path(directory), report.seen)
+                    report.last_simulation = Simulation(
+                        seed, Path(directory), report.seen, has_tight_budgets(seed)
+                    )
                     loop.run(report.last_simulation.run())
                 except Exception as error:
                     invariant = getattr(error, "invariant", type(error).__name__)
@@ -82,6 +111,6 @@ def run_seeds(seeds, *, stop_at_failure=False):
 def _small_sizes(seed):
     rng = Random(f"sizes {seed}")
     with ExitStack() as stack:
-        for module, name, choices in _SIZES:
+        for module, name, choices in _SIZES + _TIGHT_BUDGETS * has_tight_budgets(seed):
             stack.enter_context(patch.object(module, name, rng.choice(choices)))
         yield

@@ -10,6 +10,7 @@ from fillgate.errors import FencedError, LogError
 from fillgate.runner.live import partition_runner
 from fillgate.runner.replay.follow import DifferenceError
 from fillgate.runner.replay.partition import replay_partition
+from fillgate.runner.state.snapshots import SnapshotFolder
 from fillgate_core.engine import Engine, StepContext
 from fillgate_schemas.records import partition_for
 from fillgate_schemas.rule_sets import RULES_1
@@ -39,7 +40,7 @@ class Process:
 
 
 class Simulation:
-    def __init__(self, seed, directory, seen):
+    def __init__(self, seed, directory, seen, has_tight_budgets):
         self.rng = rng = Random(seed)
         self.seen, self._directory = seen, directory
         partitions = rng.choice((1, 1, 1, 1, 2, 2, 3))
@@ -47,7 +48,7 @@ class Simulation:
         names = rng.sample(_NAMES, rng.choice((1, 1, 2)) if partitions == 1 else 2)
         homes = {name: partition_for(name, partitions) for name in names}
         self._rules = rng.choice((1, 1, 2))
-        self.checker = Checker(self.broker, homes, seen, self._rules)
+        self.checker = Checker(self.broker, homes, seen, self._rules, has_tight_budgets)
         self._workload = Workload(rng, self.broker, homes, self.checker, self._rules)
         self.has_faults = True
         self._fault_chance = rng.choice((0.01, 0.04, 0.1))
@@ -55,7 +56,8 @@ class Simulation:
         self._snapshot_records = rng.choice((60, 150, 10_000))
         self._owners, self._hosts = {}, [0] * partitions
         self._alive, self._paused = [], []
-        self._corrupted, self._discarding = set(), set()
+        self._corrupted, self._share_snapshots = set(), rng.random() < 0.5
+        self.prunes = rng.random() < 0.5
 
     async def run(self):
         try:
@@ -158,26 +160,20 @@ class Simulation:
 
     async def _turn_owner(self, partition):
         if partition not in self._owners:
-            path = self._directory / f"{self._hosts[partition]}-{partition}.sqlite"
+            path = self._directory / str(0 if self._share_snapshots else self._hosts[partition])
             process = Process(partition, path, Connection(self), AsyncExitStack())
             await self._attempt(process, lambda: self._take(process))
         if partition in self._owners:
             await self._turn(self._owners[partition])
 
     async def _take(self, process):
-        path, rng = process.path, self.rng
-        is_closed = path.exists() and all(other.path != path for other in self._alive)
-        if is_closed and self._happens(0.3):
-            self.seen[corrupt(path, rng)] += 1
-            self._corrupted.add(path)
+        folder, rng = SnapshotFolder(process.path, process.partition), self.rng
+        if folder.path.exists() and self._happens(0.3):
+            self.seen[corrupt(folder, rng)] += 1
+            self._corrupted.add(process.path)
         self._alive.append(process)
-        store = CrashingStore(path, rng.choice((1, 1, 6)), self)
+        store = CrashingStore(folder, rng.choice((1, 1, 6)), self)
         process.resources.enter_context(closing(store))
-        if path in self._discarding and store.keeps_snapshots:
-            # The service also discards a store once it has found damage in it.
-            self._discarding.remove(path)
-            self._corrupted.remove(path)
-            store.start_from(None)
         env = partition_runner.Environment(
             process.connection,
             self.broker.partitions,
@@ -202,7 +198,6 @@ class Simulation:
             self.seen["old owner fenced"] += 1
         except CacheError as error:
             require(process.path in self._corrupted, "a sound store failed", error)
-            self._discarding.add(process.path)
             self.seen["damaged page noticed"] += 1
         except LogError as error:
             # The simulation raises only the base class, so a subclass is a real failure.
@@ -249,6 +244,7 @@ class Simulation:
                 is_idle = (
                     input_reader
                     and input_reader.is_idle
+                    and not process.owner.engine.has_work
                     and input_reader.drained_at == self.broker.now * 10**6
                 )
                 idle_turns = idle_turns + 1 if is_idle else 0

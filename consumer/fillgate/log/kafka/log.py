@@ -69,6 +69,9 @@ class KafkaLog:
             self._membership = None
             await membership.close()
 
+    async def prune_gates(self, partition: int, before: int) -> None:
+        """Does nothing, since Kafka can delete only the start of a partition."""
+
     async def report_progress(self, positions: dict[TopicPartition, int]) -> None:
         if self._membership:
             named = {self._on_broker(source): offset for source, offset in positions.items()}

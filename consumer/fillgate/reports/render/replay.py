@@ -18,12 +18,17 @@ def different_text(difference: DifferenceError) -> str:
 
 
 def identical_text(results: Sequence[Replayed]) -> str:
+    skipped = sum(r.source.file.seq for r in results if r.source)
     lines = [
-        f"IDENTICAL: {sum(r.audit_records for r in results)} audit records and "
-        f"{sum(r.gate_events for r in results)} gate events, from offset zero"
+        f"IDENTICAL: {sum(r.audit_records for r in results) - skipped} audit records and "
+        f"{sum(r.gate_events for r in results)} gate events, "
+        + (f"leaving {skipped} earlier records unread" if skipped else "from offset zero")
     ]
     for result in results:
         line = f"  partition {result.partition}: {result.inputs} inputs, head {result.head}"
+        if source := result.source:
+            whose = "the gate's" if source.is_gates else "an earlier replay's"
+            line += f"; from {whose} snapshot at seq {source.file.seq}"
         unread = f"; {result.unread_inputs} later inputs are not yet audited"
         lines.append(line + (unread if result.unread_inputs else ""))
     return "\n".join(lines)
@@ -33,7 +38,8 @@ def proof_lines(request: Request) -> list[str]:
     """What a successful replay has proved with the request's keys and kept checkpoints."""
     lines = []
     if request.public_keys:
-        lines.append("SIGNED: the given key vouches for every audit record")
+        which = " that was replayed" if request.starts else ""
+        lines.append(f"SIGNED: the given key vouches for every audit record{which}")
     if request.kept:
         lines.append(f"WHOLE: it holds every kept checkpoint ({len(request.kept)})")
     return lines

@@ -117,7 +117,7 @@ class FreshFigures:
             r: at for r, c in causes.items() if (at := [self._ref(x.fault) for x in c if x.fault])
         }
         details, card = details_of(agent.causes), figures(current_scorecard(partition, agent, now))
-        currencies = currencies_in(agent.history.head(), agent.policy)
+        currencies = currencies_in(agent.history.head(), agent.policy) if card else set()
         found = AgentFigures(
             seq=state.events - 1,
             at=now,
@@ -125,6 +125,9 @@ class FreshFigures:
             scorecard=card,
             currency=min(currencies) if len(currencies) == 1 else None,
             claim_as_of=state.standing.dated if state.standing else None,
+            balanced_at=None
+            if agent.balanced_at == state.allocation.balanced_at
+            else agent.balanced_at,
             feeds=tuple(needed_watermarks(partition, agent)) or None,
             releases={reason: tuple(ids) for reason, ids in releases.items()} or None,
             faults={reason: tuple(refs) for reason, refs in faults.items()} or None,
@@ -163,7 +166,8 @@ class FreshFigures:
 
 
 def _is_priced(agent: Agent) -> bool:
-    return agent.history.is_funded or bool(agent.history.head().positions)
+    history = agent.history
+    return not agent.state.backlog and (history.is_funded or bool(history.head().positions))
 
 
 def _everyone_first(by_agent: dict[str, T]) -> list[tuple[str, T]]:

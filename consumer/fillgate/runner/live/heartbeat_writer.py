@@ -85,6 +85,11 @@ class HeartbeatWriter:
             return True
         return self._records_since_states > _STATE_AFTER_RECORDS + len(self._engine.state.agents)
 
+    @property
+    def oldest_needed(self) -> int | None:
+        """Where the last heartbeat told new readers to start. One may be about to."""
+        return self._last.from_offset if self._last else None
+
     def states(self) -> list[Outgoing]:
         """Each agent's last event again, so that a new reader need not start at offset zero."""
         return [

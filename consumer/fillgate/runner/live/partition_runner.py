@@ -9,6 +9,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import NamedTuple
 
 import structlog
@@ -18,20 +19,24 @@ from fillgate.errors import ClockError
 from fillgate.log.port import Log, TopicPartition, Writer
 from fillgate.runner.live.figures import FreshFigures
 from fillgate.runner.live.heartbeat_writer import HeartbeatWriter
-from fillgate.runner.live.input_reader import InputReader
+from fillgate.runner.live.input_reader import STEP_CLAIMS, InputReader
 from fillgate.runner.live.notifier import NoticeProgress, Notifier, resume_after
 from fillgate.runner.live.recovery import Recovered, recover, replay_cost
+from fillgate.runner.state.snapshots import Position
 from fillgate.runner.state.store import Store
 from fillgate.security.clock import CLOCK_TOLERANCE_MS, ahead_of_clock
 from fillgate_core.engine import Inputs, Sealer, StepContext
-from fillgate_core.engine.chain import digest
-from fillgate_core.engine.policies import REFOLD_ENTRIES
+from fillgate_core.engine.admission import MAX_WAITING
+from fillgate_core.engine.costs import AGENT_STEP
+from fillgate_core.engine.state import Source
 from fillgate_schemas.audit import Safety
 from fillgate_schemas.records import Outgoing
 from fillgate_schemas.times import MILLISECOND, MINUTE, SECOND
 from fillgate_schemas.topics import Topic
 
 CHECKPOINT_INTERVAL = 10 * SECOND
+QUIET_CHECKPOINT_INTERVAL = 10 * MINUTE
+"""For when nothing but watermarks has come, and nothing has been decided."""
 CHECKPOINT_RECORDS = 20_000
 _SNAPSHOT_TIME_SHARE = 50
 """Snapshots may take at most one part in this many of the running time."""
@@ -48,8 +53,8 @@ class CommittedStep(NamedTuple):
     written: list[Outgoing]
     lag: Mapping[Topic, int]
     """How many offsets of each input were left to read, when its end was last fetched."""
-    watermarks: Mapping[str, int]
-    """The watermark of each source that has not retired."""
+    sources: Mapping[str, Source]
+    """The engine's own, which later steps change."""
 
 
 @dataclass
@@ -113,43 +118,51 @@ class PartitionRunner:
         self._audit_offset = recovered.audit_offset
         self._cost_since_snapshot = recovered.cost
         self._next_snapshot = 0
-        self._unrecorded_records = 0
+        self._unrecorded_records = self._unrecorded_watermarks = 0
         self._checkpoint_at = env.clock()
         self._checkpoint_seq = self.engine.audit_head.seq if recovered.is_sealed else -1
 
     @property
     def is_idle(self) -> bool:
-        """Whether all input is read, a heartbeat has said so, and no claim or refold waits."""
+        """Whether all input is read, a heartbeat has said so, and no claim or other work waits."""
         return (
             self.input_reader.is_idle
             and self._heartbeat_writer.has_sent_heartbeat
             and self.engine.settles_at() is None
-            and not self.engine.is_refolding
+            and not self.engine.has_work
         )
 
     async def take_step(self) -> CommittedStep:
         """Takes one step over whatever has arrived. Never waits for input."""
         if self._heartbeat_writer.states_are_due(self._now()):
             await self._repeat_states()
-        inputs = await self.input_reader.read(self.engine.settles_at())
+        # A backlog of claims was sent slowly, so reading it must not overflow an agent's queue.
+        room = (
+            STEP_CLAIMS
+            if self.input_reader.has_read_backlog
+            else MAX_WAITING - self.engine.longest_queue
+        )
+        inputs = await self.input_reader.read(self.engine.settles_at(), min(room, STEP_CLAIMS))
         now, drained_at = self._now(), self.input_reader.drained_at
         sends_heartbeat = self.input_reader.has_read_backlog and self._heartbeat_writer.is_due(
             now, drained_at
         )
+        is_checkpoint = self._checkpoint_is_due(now, sum(map(len, inputs.values())))
         self._unrecorded_records += sum(map(len, inputs.values()))
         context = StepContext(
             now,
             drained_at,
             outage=self._heartbeat_writer.outage(now) if sends_heartbeat else None,
             safety=self._env.safety if self._env.safety != self.engine.safety else None,
-            checkpoint=self._checkpoint_is_due(now),
+            checkpoint=is_checkpoint,
         )
         written = await self._driver.step(context, inputs, self._env.sealer)
         self._figures.note_step(inputs)
+        self._unrecorded_watermarks += self.engine.partition.watermarks_read
         if sends_heartbeat or (self._heartbeat_writer.has_sent_heartbeat and not written):
             self._figures.refresh()
         self._cost_since_snapshot += replay_cost(inputs, recorded=bool(written))
-        self._cost_since_snapshot += REFOLD_ENTRIES * self.engine.is_refolding
+        self._cost_since_snapshot += AGENT_STEP * self.engine.has_work
         await self._commit(
             context,
             written,
@@ -157,16 +170,13 @@ class PartitionRunner:
         )
         if self._cost_since_snapshot >= self._env.snapshot_records and now >= self._next_snapshot:
             await self._snapshot()
-        sources = self.engine.state.sources
-        watermarks = {name: s.watermark for name, s in sources.items() if not s.retired}
-        number = self._driver.partition
-        return CommittedStep(
-            number, now, drained_at, inputs, written, self.input_reader.lag(), watermarks
-        )
+        number, lag = self._driver.partition, self.input_reader.lag()
+        sources = MappingProxyType(self.engine.state.sources)
+        return CommittedStep(number, now, drained_at, inputs, written, lag, sources)
 
     async def wait(self) -> None:
         """Waits until there is input, or it is time to fetch the end offsets again."""
-        if self.input_reader.has_more or self.engine.is_refolding:
+        if self.input_reader.has_more or self.engine.has_work:
             await asyncio.sleep(0)
             return
         delay = self.input_reader.next_sample(self.engine.settles_at()) - self._env.clock()
@@ -193,16 +203,20 @@ class PartitionRunner:
     def _now(self) -> int:
         return max(self._env.clock(), self.engine.state.chain.at, self.input_reader.drained_at or 0)
 
-    def _has_something_to_checkpoint(self) -> bool:
-        unsealed = self.engine.audit_head.seq > self._checkpoint_seq
-        return self.engine.has_unrecorded_input or (unsealed and self._env.sealer is not None)
+    def _is_unsealed(self) -> bool:
+        return self._env.sealer is not None and self.engine.audit_head.seq > self._checkpoint_seq
 
-    def _checkpoint_is_due(self, now: int) -> bool:
-        if self._unrecorded_records >= CHECKPOINT_RECORDS:
+    def _has_something_to_checkpoint(self) -> bool:
+        return self.engine.has_unrecorded_input or self._is_unsealed()
+
+    def _checkpoint_is_due(self, now: int, new_records: int) -> bool:
+        if self._unrecorded_records + new_records >= CHECKPOINT_RECORDS:
             return True
-        return (
-            now - self._checkpoint_at >= CHECKPOINT_INTERVAL and self._has_something_to_checkpoint()
+        is_quiet = (
+            self._unrecorded_records == self._unrecorded_watermarks and not self._is_unsealed()
         )
+        interval = QUIET_CHECKPOINT_INTERVAL if is_quiet else CHECKPOINT_INTERVAL
+        return now - self._checkpoint_at >= interval and self._has_something_to_checkpoint()
 
     async def _checkpoint(self, snapshot: str | None = None) -> None:
         context = StepContext(
@@ -218,10 +232,8 @@ class PartitionRunner:
         if self.engine.has_unrecorded_input:
             await self._checkpoint()
         began = self._env.clock()
-        content = await self._driver.draft_snapshot(self._audit_offset)
-        # The audit gets the digest first. A crash before the save leaves the old snapshot valid.
-        await self._checkpoint(digest(content))
-        await self._driver.save_snapshot(content)
+        position = Position(self._audit_offset, await self._gates_end())
+        await self._driver.save_snapshot(position, self._checkpoint)
         took = self._env.clock() - began
         self._next_snapshot = began + max(self._env.snapshot_interval, took * _SNAPSHOT_TIME_SHARE)
         self._cost_since_snapshot = 0
@@ -238,7 +250,7 @@ class PartitionRunner:
             if record.topic is Topic.AUDIT:
                 self._audit_offset = offset + 1
         if not self.engine.has_unrecorded_input:
-            self._unrecorded_records = 0
+            self._unrecorded_records = self._unrecorded_watermarks = 0
         if context.checkpoint:
             self._checkpoint_at, self._checkpoint_seq = context.at, self.engine.audit_head.seq
 
@@ -246,9 +258,14 @@ class PartitionRunner:
         if states := self._heartbeat_writer.states():
             from_offset = (await self._send(states))[0]
         else:
-            gates = TopicPartition(Topic.GATES, self._driver.partition)
-            from_offset = (await self._env.log.ends([gates]))[gates]
+            from_offset = await self._gates_end()
         self._heartbeat_writer.note_states(self._now(), from_offset)
+        if (before := self._heartbeat_writer.oldest_needed) is not None:
+            await self._env.log.prune_gates(self._driver.partition, before)
+
+    async def _gates_end(self) -> int:
+        gates = TopicPartition(Topic.GATES, self._driver.partition)
+        return (await self._env.log.ends([gates]))[gates]
 
     async def _send(self, records: list[Outgoing]) -> list[int]:
         # Step time never decreases, so a wrong clock must be caught before it is recorded.

@@ -1,20 +1,20 @@
 """Rebuilds a partition's engine from the audit topic, which is the only checkpoint."""
 
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import NamedTuple
 
 import structlog
 
-from fillgate.audit.reader import DamagedRecordError, end_offset, first_entry
-from fillgate.errors import DifferenceError, TruncatedError
+from fillgate.audit.reader import end_offset
+from fillgate.errors import DifferenceError
 from fillgate.log.heartbeats import last_heartbeat
 from fillgate.log.port import Log
 from fillgate.log.progress import Progress
-from fillgate.runner.driver import Driver, on_engine_thread
+from fillgate.runner.driver import Driver
 from fillgate.runner.replay.follow import follow
-from fillgate.runner.state.store import Snapshot, Store
+from fillgate.runner.replay.resume import candidates, resume
+from fillgate.runner.state.store import Store
 from fillgate_core.engine import Inputs
-from fillgate_schemas.audit import AuditHeader
 from fillgate_schemas.gates import Heartbeat
 
 _RECORDS_PER_STEP = 20
@@ -40,9 +40,13 @@ def replay_cost(inputs: Inputs, recorded: bool) -> int:
 
 async def recover(log: Log, partition: int, partitions: int, store: Store | None) -> Recovered:
     """The previous writer must be fenced first, so that the audit can't grow meanwhile."""
-    snapshot = None if store is None else await _audited_snapshot(log, partition, store)
-    driver = Driver.resume(partition, partitions, store, snapshot)
-    offset = snapshot.audit_offset if snapshot else 0
+    if store is None:
+        driver, offset = Driver(partition, partitions, None), 0
+    else:
+        choices = candidates(store.folder, is_gates=True)
+        resumed = await resume(log, partition, partitions, store, choices, owns_log=True)
+        driver, offset = resumed.driver, resumed.position.audit
+    has_snapshot = offset > 0
     cost, is_sealed = 0, False
     end = await end_offset(log, partition)
     progress = Progress("recovering", partition, offset, end)
@@ -60,19 +64,5 @@ async def recover(log: Log, partition: int, partitions: int, store: Store | None
             f"gates partition {partition} cites audit seq {cited.seq}, which the audit topic "
             f"does not hold: it ends at seq {head.seq}"
         )
-    logger.info("recovered", partition=partition, seq=head.seq, snapshot=snapshot is not None)
+    logger.info("recovered", partition=partition, seq=head.seq, snapshot=has_snapshot)
     return Recovered(driver, offset, cost, is_sealed, heartbeat)
-
-
-async def _audited_snapshot(log: Log, partition: int, store: Store) -> Snapshot | None:
-    """The saved snapshot, if the audit record that follows it holds its digest."""
-    saved = await on_engine_thread(store.saved_snapshot) if store.keeps_snapshots else None
-    if saved is None:
-        return None
-    snapshot, digest = saved
-    with suppress(TruncatedError, DamagedRecordError):
-        entry = await first_entry(log, partition, max(0, snapshot.audit_offset))
-        if entry is not None and entry.parse(AuditHeader).step.snapshot == digest:
-            return snapshot
-    logger.warning("the audit does not vouch for the snapshot", partition=partition)
-    return None

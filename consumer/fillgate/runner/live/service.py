@@ -1,8 +1,9 @@
 """The running gate: serves whichever partitions the group gives it, until it is stopped."""
 
 import asyncio
+import time
 from collections.abc import Coroutine, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -17,12 +18,15 @@ from fillgate.runner.live.partition_runner import (
     PartitionRunner,
     take_partition,
 )
+from fillgate.runner.state.packs import DamagedPackError
+from fillgate.runner.state.snapshots import SnapshotFolder
 from fillgate.runner.state.store import Store
 
 FENCED_PAUSE_S = 3.0
 """Long enough to learn that the partition has moved, so that we don't fence its new writer."""
 _RETRY_PAUSES_S = (0.1, 0.5, 1.0, 2.0)
 _REPORT_INTERVAL_S = 5.0
+_HEALTHY_AFTER_S = 60.0
 logger = structlog.get_logger()
 
 
@@ -39,11 +43,11 @@ class Service:
         self,
         env: Environment,
         *,
-        state_dir: Path | None = None,
+        snapshots: Path | None = None,
         until_idle: bool = False,
         observers: Sequence[Observer] = (),
     ) -> None:
-        self._env, self._state_dir = env, state_dir
+        self._env, self._snapshots = env, snapshots
         self._until_idle, self._observers = until_idle, observers
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._runners: dict[int, PartitionRunner] = {}
@@ -91,24 +95,27 @@ class Service:
 
     async def _serve_partition(self, partition: int) -> None:
         """Runs one partition, and recovers it again after each error that may be temporary."""
-        path = self._state_dir / f"{partition}.sqlite" if self._state_dir else None
+        folder = SnapshotFolder(self._snapshots, partition) if self._snapshots else None
+        if folder is not None:
+            with suppress(OSError):  # Its presence shows that an embedded log has been in use.
+                folder.create()
         failures = store_failures = 0
         while not self._stopping.is_set():
-            store = None
+            # If files go on failing, it does without the snapshots, and then without any disk.
+            store = None if store_failures > 2 else Store(folder if store_failures < 2 else None)
             try:
-                store = Store(path) if store_failures < 2 else None
-                if store is not None and store_failures:
-                    store.start_from(None)
                 async with take_partition(self._env, partition, store) as runner:
                     self._runners[partition] = runner
+                    healthy_at = time.monotonic() + _HEALTHY_AFTER_S
                     while not self._stopping.is_set():
                         await self._take_step(partition, runner)
-                        failures, store_failures = 0, store_failures if store is None else 0
+                        failures = 0
+                        if time.monotonic() > healthy_at:
+                            store_failures = 0
                     await runner.finish()
             except CacheError as error:
-                logger.warning("discarding the snapshot", partition=partition, cause=str(error))
-                # One failure means a damaged file. Two mean a bad disk, so then we use memory.
-                store_failures += 1
+                logger.warning("the state's files failed", partition=partition, cause=str(error))
+                store_failures += not isinstance(error, DamagedPackError)
             except LogUnusableError:
                 raise
             except LogError as error:

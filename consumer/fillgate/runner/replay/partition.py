@@ -1,10 +1,12 @@
-"""Recomputes a partition from offset zero, and compares the result with what is stored."""
+"""Recomputes a partition, from offset zero or a snapshot, and compares that with what is stored."""
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -16,11 +18,19 @@ from fillgate.log.progress import Progress
 from fillgate.log.reading import BATCH_RECORDS, fetch, read_batches
 from fillgate.runner.driver import Driver
 from fillgate.runner.replay.follow import ReplayedStep, contrast, follow
-from fillgate_schemas.gates import AuditRef, Heartbeat, as_state_record
+from fillgate.runner.replay.resume import Candidate, Resumed, candidates, resume
+from fillgate.runner.state.snapshots import Position, SnapshotFolder
+from fillgate.runner.state.store import Store
+from fillgate_core.engine import Engine
+from fillgate_schemas.gates import (
+    HEARTBEAT_PREFIX,
+    STATE_PREFIX,
+    AuditRef,
+    Heartbeat,
+    as_state_record,
+)
 from fillgate_schemas.records import Outgoing, Record
 from fillgate_schemas.topics import INPUTS, Topic
-
-_HEARTBEAT, _STATE = b'{"v":1,"type":"heartbeat",', b'{"v":1,"type":"state",'
 
 
 @dataclass
@@ -28,8 +38,11 @@ class Replayed:
     """What was found identical in one partition."""
 
     partition: int
+    source: Candidate | None = None
+    """The snapshot that it started from."""
     inputs: int = 0
     audit_records: int = 0
+    """In the whole chain, whether or not they came before that snapshot."""
     gate_events: int = 0
     head: str = ""
     """The hash of the last audit record."""
@@ -40,31 +53,60 @@ class Replayed:
 StepCallback = Callable[[Driver, ReplayedStep], Awaitable[None]]
 
 
+class Start(NamedTuple):
+    """For a replay that need not go back before one step."""
+
+    step: int
+    seq: int
+    """The first audit record that must be compared. It is in that step or an earlier one."""
+    own: Path
+    gates: Path
+    """These two hold snapshots: those of earlier replays, which come first, and the gate's."""
+
+
 async def replay_partition(
-    log: Log, partition: int, on_step: StepCallback | None = None
+    log: Log, partition: int, on_step: StepCallback | None = None, start: Start | None = None
 ) -> Replayed:
     """Raises `DifferenceError` at the first difference. Safe while a gate is running."""
+    own = SnapshotFolder(start.own, partition) if start else None
+    choices = (
+        [
+            choice
+            for folder, is_gates in ((own, False), (SnapshotFolder(start.gates, partition), True))
+            for choice in candidates(folder, is_gates=is_gates)
+            if choice.file.seq <= start.seq
+        ]
+        if start
+        else []
+    )
     try:
-        async with aclosing(Driver.temporary(partition, await log.partitions())) as driver:
-            return await _replay(log, driver, on_step)
+        resumed = await resume(log, partition, await log.partitions(), Store(own), choices)
+        # What rests on the gate's own snapshot must not pass later for a replay's.
+        saves = start and not (resumed.source and resumed.source.is_gates)
+        async with aclosing(resumed.driver):
+            return await _replay(log, resumed, on_step, start.step if start and saves else None)
     except TruncatedError as error:
         raise DifferenceError(str(error)) from None
     except CacheError as error:
-        raise LogError(f"the temporary file for old evidence failed: {error}") from None
+        raise LogError(str(error)) from None
 
 
-async def _replay(log: Log, driver: Driver, on_step: StepCallback | None) -> Replayed:
+async def _replay(
+    log: Log, resumed: Resumed, on_step: StepCallback | None, save_before_step: int | None
+) -> Replayed:
+    driver, position, source = resumed
     engine, partition = driver.engine, driver.partition
     gates = TopicPartition(Topic.GATES, partition)
     # A gate may be running. Taking the audit's end second makes sure that it covers these events.
     gates_end = await _committed_end(log, gates)
     audit_end = await end_offset(log, partition)
 
-    result, wake = Replayed(partition), asyncio.Event()
-    progress = Progress("replaying", partition, 0, audit_end)
+    result, wake = Replayed(partition, source), asyncio.Event()
+    progress = Progress("replaying", partition, position.audit, audit_end)
+    reader = await log.reader(gates, position.gates, wake)
     async with (
-        aclosing(follow(log, driver, 0, audit_end)) as steps,
-        aclosing(_StoredEvents(log, gates, await log.reader(gates, 0, wake), wake)) as events,
+        aclosing(follow(log, driver, position.audit, audit_end)) as steps,
+        aclosing(_StoredEvents(log, gates, reader, wake, _last_events(engine))) as events,
     ):
         async for step in steps:
             for written in step.written:
@@ -74,15 +116,24 @@ async def _replay(log: Log, driver: Driver, on_step: StepCallback | None) -> Rep
             result.inputs += sum(map(len, step.inputs.values()))
             if on_step is not None:
                 await on_step(driver, step)
+            if engine.state.chain.steps == save_before_step:
+                await driver.save_snapshot(Position(step.records[-1].offset + 1, events.offset))
             progress.update(step.records[-1].offset)
         await events.expect_no_more(gates_end, engine.audit_head)
 
     result.audit_records, result.head = engine.audit_head.seq + 1, engine.audit_head.hash
     for topic in INPUTS:
-        source = TopicPartition.for_engine(topic, partition)
-        async for batch in read_batches(log, source, engine.offsets[topic]):
+        unread = TopicPartition.for_engine(topic, partition)
+        async for batch in read_batches(log, unread, engine.offsets[topic]):
             result.unread_inputs += len(batch)
     return result
+
+
+def _last_events(engine: Engine) -> dict[str, bytes]:
+    """Those of names that have lapsed too, since one may come back with no new event."""
+    partition = engine.partition
+    lapsed = (partition.find(name) for kind, name, _ in partition.pages if kind == "lapsed")
+    return {agent.name: agent.state.last_event for agent in lapsed if agent} | engine.last_events()
 
 
 async def _committed_end(log: Log, source: TopicPartition) -> int:
@@ -96,14 +147,26 @@ class _StoredEvents:
     """Reads the gates topic to compare its events. Each `state` must repeat the last event."""
 
     def __init__(
-        self, log: Log, source: TopicPartition, reader: Reader, wake: asyncio.Event
+        self,
+        log: Log,
+        source: TopicPartition,
+        reader: Reader,
+        wake: asyncio.Event,
+        last_events: Mapping[str, bytes],
     ) -> None:
         self._log, self._source = log, source
         self._reader, self._wake = reader, wake
         self._fetched: deque[Record] = deque()
-        self._states: dict[bytes | None, bytes] = {}
+        self._states: dict[bytes | None, bytes] = {
+            name.encode(): as_state_record(event) for name, event in last_events.items()
+        }
         self._heartbeat: Record | None = None
         self._end = 0
+
+    @property
+    def offset(self) -> int:
+        """Everything before it has been compared."""
+        return self._fetched[0].offset if self._fetched else self._reader.position
 
     async def aclose(self) -> None:
         await self._reader.close()
@@ -142,9 +205,9 @@ class _StoredEvents:
                 return None
             record = self._fetched.popleft()
             value = record.value or b""
-            if value.startswith(_HEARTBEAT):
+            if value.startswith(HEARTBEAT_PREFIX):
                 self._heartbeat = record
-            elif not value.startswith(_STATE):
+            elif not value.startswith(STATE_PREFIX):
                 return record
             elif value != self._states.get(record.key):
                 raise self._differs(record, contrast(value, self._states.get(record.key, b"")))

@@ -27,7 +27,7 @@ def books_of(partition: Partition, agent: Agent, first_position: int) -> Row:
     at, ledger, skill = partition.state.chain.at, agent.history.head(), read_skill(partition, agent)
     card, prices = (
         current_scorecard(partition, agent, at),
-        Quotes.of(partition.market, agent.policy),
+        Quotes.of(agent.history.market, agent.policy),
     )
     keys = islice(sorted(ledger.positions), first_position, first_position + POSITIONS_A_PAGE)
     # The page shows the gate's own figures, for which a mark may have gone stale since.
@@ -86,7 +86,7 @@ def _position(partition: Partition, agent: Agent, key: PositionKey, quotes: Quot
     alone = Ledger(positions={key: position}, splits=ledger.splits)
     size = position.qty * position.multiplier
     price = divide(-size, position.cost) if position.inverse else divide(position.cost, size)
-    marked_at, mark = quotes(symbol) or partition.market.marks.latest(symbol) or (None, None)
+    marked_at, mark = quotes(symbol) or agent.history.market.marks.latest(symbol) or (None, None)
     own_currency = position.currency or settlement_currency(symbol, position.inverse)
     return {
         "account": account,

@@ -18,8 +18,7 @@ from fillgate.web.bodies import Json
 from fillgate.web.dashboard import questions
 from fillgate.web.dashboard.fleet import Search, fleet_page
 from fillgate.web.dashboard.trades import Kind
-from fillgate_core.evidence.entries import after
-from fillgate_core.ledger.fold import END_OF_TIME
+from fillgate_core.evidence.entries import END_OF_TIME, after
 from fillgate_schemas.times import parse_moment
 
 _STATIC = Path(__file__).with_name("static")

@@ -84,6 +84,10 @@ def _adopted(step, agent):
     if step.previous is None:
         return frozenset()
     policy, waived = policy_for(step, agent), before_command(step, agent).adopted
+    unread = set(counted(step, agent)).difference(counted(step.previous, agent))
+    waived = waived.union(
+        r for r in unread if r.body["type"] == "balance" and is_waived(step, "fills", r)
+    )
     while True:
         book = Books.of(counted(step, agent), policy, waived).ledger
         records = [

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tests.faults.simulator.model import known_bugs
-from tests.faults.simulator.model.cash import Cash, wallet_of
+from tests.faults.simulator.model.cash import Cash, is_spot_pair, wallet_of
 from tests.faults.simulator.model.currency import (
     Money,
     base_asset,
@@ -273,11 +273,17 @@ class Ledger:
         """An adopted shortfall is a realized loss, and a surplus is a transfer."""
         balance, listed = record.body, record.body.get("valued_at", {})
         stated, unlisted_futures = number(balance["amount"]), []
+        pairs = {symbol for symbol in listed if symbol.endswith(f"/{balance['currency']}")}
         for (account, symbol), held in self.positions.items():
+            if is_spot_pair(held.contract):
+                continue
             if wallet_of(held.contract) == wallet_of(balance) and symbol in listed:
                 stated -= held.qty * unit_value(held.contract, number(listed[symbol]))
+                pairs.discard(symbol)
             elif wallet_of(held.contract) == wallet_of(balance) and symbol.endswith("PERP"):
                 unlisted_futures.append((account, symbol))
+        for pair in pairs:
+            stated -= self.cash.held(wallet_of(balance, pair.split("/")[0])) * number(listed[pair])
         if not self.cash.state(record, stated) or not is_adopted:
             return
         closed = [self.positions.pop(place) for place in unlisted_futures]

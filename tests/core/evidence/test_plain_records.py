@@ -5,11 +5,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fillgate_core.evidence import plain_fills
+from fillgate_core.evidence import plain_records
 from fillgate_core.evidence.entries import to_entry
-from fillgate_core.evidence.plain_fills import read_plain_fill
+from fillgate_core.evidence.plain_records import (
+    read_plain_balance,
+    read_plain_fill,
+    read_plain_mark,
+)
 from fillgate_schemas import wire
 from fillgate_schemas.evidence import parse_evidence
+from fillgate_schemas.prices import parse_price
 
 USUAL = {"agent": "a", "ts": "2026-06-03T12:00:00.5Z", "symbol": "BTC/USDT", "side": "sell"}
 USUAL |= {"qty": 1.50, "price": "2", "id": 7, "fee": 0.1, "fee_currency": "bnb", "source": "s"}
@@ -32,7 +37,7 @@ def with_fields(*pairs):
 
 
 def assert_agrees_with_the_models(value):
-    if plain := read_plain_fill(value, 5, 9):
+    if plain := read_plain_fill(value, 5, 9) or read_plain_balance(value, 5, 9):
         message = parse_evidence(wire.decode(value))
         expected = (message.agent, message.source, to_entry(message, 5, 9))
         assert msgspec.msgpack.encode(plain) == msgspec.msgpack.encode(expected), value
@@ -55,7 +60,7 @@ def test_a_usual_fill_takes_the_shortcut(change):
 
 
 def test_a_time_in_utc_needs_no_parser(monkeypatch):
-    monkeypatch.setattr(plain_fills, "to_moment", None)
+    monkeypatch.setattr(plain_records, "to_moment", None)
     assert (
         read_plain_fill(with_fields(("ts", '"2026-06-03T12:00:07.25Z"')), 5, 9)[2].ts % 10**10
         == 7.25e9
@@ -92,3 +97,22 @@ def test_it_agrees_on_every_spelling_of_each_field(field):
 def test_it_agrees_on_damaged_bytes(pairs, place, removed, inserted):
     value = with_fields(*pairs)
     assert_agrees_with_the_models(value[:place] + inserted + value[place + removed :])
+
+
+@pytest.mark.parametrize("field", ["type", "symbol", "ts", "price", "v", "other"])
+def test_a_mark_agrees_on_every_spelling_of_each_field(field):
+    usual = '{"type":"mark","symbol":"X","ts":"2026-06-03T12:00:00Z","price":1.50'
+    assert read_plain_mark(f"{usual}}}".encode())
+    for spelling in (*SPELLINGS, '"mark"', '"Mark"', '"bar"'):
+        value = f'{usual},"{field}":{spelling}}}'.encode()
+        if plain := read_plain_mark(value):
+            mark = parse_price(wire.decode(value))
+            assert repr(plain) == repr((mark.symbol, mark.ts.ns, mark.price)), value
+
+
+@pytest.mark.parametrize("field", [*FIELDS, "amount", "valued_at"])
+def test_a_balance_agrees_on_every_spelling_of_each_field(field):
+    usual = '{"type":"balance","agent":"a","ts":1780000000,"currency":"usd","amount":1.50'
+    assert read_plain_balance(f"{usual}}}".encode(), 5, 9)
+    for spelling in SPELLINGS:
+        assert_agrees_with_the_models(f'{usual},"{field}":{spelling}}}'.encode())

@@ -1,4 +1,4 @@
-"""A fast path from bytes to an entry for ordinary fills, which are nearly all of the input.
+"""A fast path from bytes for ordinary fills, balances and marks, which are nearly all of the input.
 
 It rejects nothing itself. Any record that it does not recognise goes to the message models.
 """
@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from fillgate_core.evidence.entries import Fill
+from fillgate_core.evidence.entries import Balance, Fill
 from fillgate_core.market.symbols import settlement_currency
 from fillgate_core.rules.arithmetic import ONE
 from fillgate_schemas.times import DAY, SECOND, parse_moment
@@ -42,6 +42,30 @@ class _PlainFill(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     fee_currency: str | None = None
     multiplier: Any = None
     lot_size: Any = None
+
+
+class _PlainBalance(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    type: Literal["balance"]
+    agent: str
+    ts: str | int
+    currency: str
+    amount: Any
+    v: Literal[1] = 1
+    id: str | int | None = None
+    source: str | None = None
+    account: str | None = None
+
+
+class _PlainMark(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    type: Literal["mark"]
+    symbol: str
+    ts: str | int
+    price: Any
+    v: Literal[1] = 1
+
+
+PlainMark = tuple[str, int, Decimal]
+"""Symbol, time and price."""
 
 
 class _Cache(dict[str, T]):
@@ -79,6 +103,8 @@ def _fraction(text: str) -> int | None:
 
 
 _decode = msgspec.json.Decoder(_PlainFill, float_hook=str).decode
+_decode_balance = msgspec.json.Decoder(_PlainBalance, float_hook=str).decode
+_decode_mark = msgspec.json.Decoder(_PlainMark, float_hook=str).decode
 _names = _Cache(to_name)
 _currencies = _Cache(lambda text: to_name(text).upper())
 _implied_currencies = _Cache(lambda symbol: settlement_currency(symbol, inverse=False))
@@ -94,7 +120,7 @@ def read_plain_fill(
     value: bytes | None, offset: int, received: int
 ) -> tuple[str, str | None, Fill] | None:
     """The agent, source and entry that the models would give, or None to leave it to them."""
-    if not value or len(value) > _MAX_BYTES or value.rfind(b"{") or value.find(b"[") >= 0:
+    if not value or not _is_flat(value):
         return None
     try:
         fill = _decode(value)
@@ -122,6 +148,38 @@ def read_plain_fill(
         return _names[fill.agent], None if fill.source is None else _names[fill.source], entry
     except (msgspec.DecodeError, ValueError, KeyError):
         return None
+
+
+def read_plain_balance(
+    value: bytes | None, offset: int, received: int
+) -> tuple[str, str | None, Balance] | None:
+    if not value or not _is_flat(value):
+        return None
+    try:
+        balance = _decode_balance(value)
+        (ts, written_day), currency = _time(balance.ts), _currencies[balance.currency]
+        source = None if balance.source is None else _names[balance.source]
+        record_id = None if balance.id is None else to_name(balance.id)
+        account = "" if balance.account is None else _names[balance.account]
+        head = (ts, 0, offset, received, written_day, record_id, account, currency, currency, None)
+        amount = to_decimal(str(balance.amount))
+        return _names[balance.agent], source, Balance(*head, amount, {}, source)
+    except (msgspec.DecodeError, ValueError):
+        return None
+
+
+def read_plain_mark(value: bytes | None) -> PlainMark | None:
+    if not value or not _is_flat(value):
+        return None
+    try:
+        mark = _decode_mark(value)
+        return _names[mark.symbol], _time(mark.ts)[0], _numbers[str(mark.price)]
+    except (msgspec.DecodeError, ValueError):
+        return None
+
+
+def _is_flat(value: bytes) -> bool:
+    return len(value) <= _MAX_BYTES and not value.rfind(b"{") and b"[" not in value
 
 
 def _time(written: str | int) -> tuple[int, int]:

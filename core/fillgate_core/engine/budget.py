@@ -1,0 +1,71 @@
+"""Limits what judging one agent's claims can add to a step. The rest wait for later steps."""
+
+from fillgate_core.engine import costs
+from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.state import FiledClaim
+from fillgate_core.evidence.entries import after
+from fillgate_core.ledger.history import Span
+
+
+class ClaimBudget:
+    """What one agent may spend in one step."""
+
+    def __init__(self, partition: Partition, agent: Agent) -> None:
+        self._partition, self._agent = partition, agent
+        state = agent.state
+        partition.must_record |= state.credit is not None  # it is spent, added to or lost
+        self._saved, state.credit = state.credit or 0, None
+        # However busy the others are, an ordinary claim never waits for them.
+        room = max(costs.CHECKPOINT_GAP, costs.WHOLE_STEP - partition.spent_on_claims)
+        self._left = min(costs.AGENT_STEP, room)
+        self._last_as_of = state.standing.claim.as_of if state.standing else None
+
+    def allows(self, claim: FiledClaim) -> bool:
+        """If not, it saves up for the claim, and does this step's share of the work."""
+        partition, agent = self._partition, self._agent
+        if not partition.rules.budgets_work:
+            return True
+        cost = costs.claim_cost(agent, claim, self._last_as_of)
+        spent = min(self._left, max(0, cost - self._saved))
+        partition.spent_on_claims += spent
+        self._left, self._saved = self._left - spent, self._saved + spent
+        if cost <= self._saved:
+            self._saved = 0
+            self._last_as_of = claim.as_of if claim.since is None else self._last_as_of
+            return True
+        agent.state.credit, partition.must_record = self._saved, True
+        if claim.since is not None:
+            prepare_window(agent, claim, spent)
+        return False
+
+
+def prepare_window(agent: Agent, claim: FiledClaim, budget: int) -> int:
+    """Does some of the work of judging it ahead, and returns what is left of the budget."""
+    if budget > 0:
+        budget -= agent.history.prepare(_span(claim), budget)
+    if budget > 0 and costs.needs_returns(agent, claim):
+        budget = prepare_returns(agent, claim.since, claim.as_of, budget)
+    return budget
+
+
+def prepare_returns(agent: Agent, since: int | None, as_of: int, budget: int) -> int:
+    for entries in agent.curve.since(since).extending(as_of, agent.policy):
+        if (budget := budget - costs.day_cost(agent) - min(entries, costs.CHECKPOINT_GAP)) <= 0:
+            break
+    return budget
+
+
+def keep_books_of(agent: Agent, claim: FiledClaim) -> None:
+    """Call it before judging the claim, so that a late price need not fold them again."""
+    if claim.since is not None or agent.evidence.count_after(after(claim.as_of)) > costs.SMALL:
+        agent.history.prepare(_span(claim))
+
+
+def drop_unwanted_books(agent: Agent) -> None:
+    wanted = [judged.claim for judged in agent.restatable()] + agent.state.waiting[:1]
+    agent.history.keep_prepared([_span(claim) for claim in wanted])
+    agent.curve.keep_windows([claim.since for claim in wanted])
+
+
+def _span(claim: FiledClaim) -> Span:
+    return claim.since, claim.as_of

@@ -1,0 +1,100 @@
+"""What work costs, counted in entries folded.
+
+A cost depends only on the input, never on time, on batching or on what is cached. So replay spreads
+the work over the same steps. The numbers are part of the rules: changing one changes the audit.
+"""
+
+from fillgate_core.capital.limits import has_loss_limits
+from fillgate_core.engine.partition import Agent
+from fillgate_core.engine.state import FiledClaim
+from fillgate_core.evidence.entries import after
+from fillgate_core.market.days import Days
+from fillgate_schemas.metrics import CAPITAL, is_skill_metric
+from fillgate_schemas.times import DAY, MINUTE
+
+AGENT_STEP = 1_000
+"""The most that one agent's waiting work may add to a step."""
+WHOLE_STEP = 20_000
+"""The most that all of it may."""
+DAY_COST = 28
+"""Of valuing the books at one day's end."""
+LIMIT_COST = 4
+"""Of holding the books to the loss limits after one entry."""
+CALL_COST = 3
+"""Of scoring one decision."""
+CHECKPOINT_GAP = 256
+"""About the most that must be folded to have the books at any time."""
+SMALL = 64
+"""Books that are nearer to the present than this are quick to make again."""
+LATE = MINUTE
+"""A price that is later than this may make many entries be held to the loss limits again."""
+LONG_AGO = 7 * DAY
+"""A record that comes later than this after its own time is counted as work."""
+
+
+def claim_cost(agent: Agent, claim: FiledClaim, last_as_of: int | None = None) -> int:
+    """The most that judging it can cost. `last_as_of` is that of the claim before."""
+    evidence = agent.evidence
+    if claim.since is not None:
+        entries = evidence.count_between(claim.since, claim.as_of)
+        days = _days(agent, claim.since, claim.as_of) if needs_returns(agent, claim) else 0
+        return (
+            entries + _returns_cost(agent, entries, days) + _skill_cost(agent, claim, claim.since)
+        )
+    cost = min(evidence.count_after(after(claim.as_of)), CHECKPOINT_GAP)
+    if cost > SMALL and last_as_of is not None and last_as_of <= claim.as_of:
+        return min(cost, evidence.count_between(last_as_of, claim.as_of))
+    return cost
+
+
+def returns_cost(agent: Agent, since: int, now: int) -> int:
+    """Of working out its returns again from that time."""
+    if not agent.history.is_funded:
+        return 0
+    return _returns_cost(agent, agent.evidence.count_from(since), _days(agent, since, now))
+
+
+def limits_cost(agent: Agent, since: int, now: int) -> int:
+    """Of holding it to its loss limits again from that time."""
+    policy = agent.policy
+    if not has_loss_limits(policy):
+        return 0
+    if policy.max_total_loss is None and policy.max_trailing_loss is None:
+        since = max(since, Days.of(policy).start(now))
+    days, entries = _days(agent, since, now), agent.evidence.count_from(since)
+    return days * day_cost(agent) + entries * limit_cost(agent)
+
+
+def day_cost(agent: Agent) -> int:
+    return DAY_COST + 2 * _positions_cost(agent)
+
+
+def limit_cost(agent: Agent) -> int:
+    return LIMIT_COST + _positions_cost(agent)
+
+
+def needs_returns(agent: Agent, claim: FiledClaim) -> bool:
+    metrics = claim.claimed.metrics(agent.policy)
+    return agent.history.is_funded and not CAPITAL.keys().isdisjoint(metrics)
+
+
+def _positions_cost(agent: Agent) -> int:
+    """It goes by the symbols ever traded, since the open positions are not known until folded."""
+    return min(len(agent.evidence.symbols), 200) // 5
+
+
+def _returns_cost(agent: Agent, entries: int, days: int) -> int:
+    return days * day_cost(agent) + min(entries, days * CHECKPOINT_GAP)
+
+
+def _skill_cost(agent: Agent, claim: FiledClaim, since: int) -> int:
+    """Running totals give all of a window but its first session."""
+    skill = agent.state.skill
+    if skill is None or not any(map(is_skill_metric, claim.claimed.metrics(agent.policy))):
+        return 0
+    return CALL_COST * sum(skill.track.calls_by_day.get(since // DAY + n, 0) for n in (0, 1))
+
+
+def _days(agent: Agent, start: int, end: int) -> int:
+    days = agent.evidence.days
+    return 1 + max(0, end // DAY - max(days[0], start // DAY)) if days else 0
