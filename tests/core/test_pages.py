@@ -1,7 +1,9 @@
 """What a runner needs of pages: each says how much memory it takes, and can be stored."""
 
+from msgspec import msgpack
+
 from fillgate_schemas.rule_sets import NEWEST, RULES_1
-from tests.support.engine import Rig, bust, card, fill, mark, settlement
+from tests.support.engine import Rig, bust, card, fill, mark, settlement, when
 
 
 def test_a_page_weighs_about_as_much_as_its_entries():
@@ -26,3 +28,26 @@ def test_a_page_weighs_about_as_much_as_its_entries():
         "claims": 1 + 10,
         "parked": 1 + 1,
     }
+
+
+def test_the_books_that_old_claims_keep_are_pages_and_go_with_their_claims():
+    rig = Rig()
+    rig.send("fills", *(fill("buy", 1, 1, at=n - 900, id=n) for n in range(600)))
+    rig.step()
+    state, pages = rig.engine.state, rig.engine.partition.pages
+    before = len(msgpack.encode(state.agents["a"].history))
+    for n in range(3):
+        rig.claim(card(1), as_of=when(n - 500))
+    rig.finish_work()
+    assert len(msgpack.encode(state.agents["a"].history)) < before + 100
+
+    def kept():
+        return sorted(page.folded for (kind, *_), page in pages.items() if kind == "prepared")
+
+    assert kept() == [401, 402, 403]
+    rig.send("fills", fill("buy", 1, 1, at=-499.5, id="late"))
+    rig.finish_work()
+    assert kept() == [401, 403, 404]
+    rig.claim(card(active_days=1))
+    rig.finish_work()
+    assert kept() == []

@@ -89,7 +89,7 @@ def _forked(work, interpret):
 
 def _check(status):
     if status != 0:
-        sys.exit("the tests must pass on the unchanged core before mutants can be tried")
+        sys.exit(f"each test must pass on the unchanged core, in {CPU_SECONDS_PER_TEST} s of CPU")
 
 
 def _outcome(status):
@@ -190,6 +190,8 @@ class _Swapper:
         session.config.pluginmanager.unregister(name="terminalreporter")
         session.config.pluginmanager.register(self._trials)
         gc.freeze()
+        # A test that is too slow by itself would seem to kill every mutant that it reaches.
+        _forked(lambda: self._test(self._items), _check)
         for mutant, reached_by in self._mutants:
             self._trials.run(mutant, reached_by, self._swap_and_test)
         return True
@@ -201,6 +203,9 @@ class _Swapper:
             return _KILLED
         [code] = (c for c in compiled.co_consts if isinstance(c, CodeType))
         self._functions[str(CORE / mutant.path), mutant.owner].__code__ = code
+        return self._test(tests)
+
+    def _test(self, tests):
         items = [self._items[test] for test in tests]
         for item, following in zip(items, [*items[1:], None], strict=False):
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)

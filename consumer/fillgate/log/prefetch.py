@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fillgate_schemas.records import Record
 
-_AHEAD_RECORDS = 50_000
+_AHEAD_RECORDS = 20_000
 _AHEAD_BYTES = 16 << 20
 _OFFSET = attrgetter("offset")
 

@@ -26,7 +26,7 @@ STORED_SPACING = 256
 """The fewest entries between stored checkpoints. Large books are stored less often still."""
 _UNFINISHED: Order = after(END_OF_TIME)
 """As `stale_from`, it says that `head` is right as far as it goes."""
-_RECENT_KEPT = 4
+_RECENT_KEPT = 3
 
 
 class FoldState(Struct):

@@ -23,7 +23,7 @@ from fillgate_core.ledger.notes import Flow, FoldNotes
 from fillgate_core.ledger.tally import Realization
 from fillgate_core.ledger.totals import TradeTotals
 from fillgate_core.market.quotes import MarketData, PriceChanges
-from fillgate_core.pages import Pages
+from fillgate_core.pages import Pages, page_or_new
 from fillgate_core.rules.definitions import Definitions
 
 Span = tuple[int | None, int]
@@ -38,8 +38,8 @@ class HistoryState(EvidenceIndex):
     """How many entries `next_fold` has been allowed so far."""
     waived: set[int] = field(default_factory=set)
     """The offsets of the mismatched statements and fills that an operator has waived."""
-    prepared: dict[Span, Ledger] = field(default_factory=dict)
-    """The books over spans that will be asked for again. Each may be folded only in part."""
+    prepared: dict[Span, int] = field(default_factory=dict)
+    """The page of the books over each span that will be asked for again, folded so far."""
 
 
 class History:
@@ -177,21 +177,31 @@ class History:
         head = self.head()
         if (since is None or since <= self.definitions.since) and head.last <= after(as_of):
             return head
-        ledger = self._state.prepared.get((since, as_of)) or self._start_of(since, as_of)
-        return self._fold.advance(ledger, as_of)
+        if (since, as_of) not in self._state.prepared:
+            return self._fold.advance(self._start_of(since, as_of), as_of)
+        self.prepare((since, as_of))
+        return self._prepared((since, as_of))
 
     def prepare(self, span: Span, entries: int = END_OF_TIME) -> int:
         """Does some of the work of `at` ahead, and keeps it. Returns how many entries it folded."""
         self.head()
         prepared = self._state.prepared
-        if span not in prepared:
-            prepared[span] = self._start_of(*span)
-        return self._fold.advance_by(prepared[span], span[1], entries)
+        is_new = span not in prepared
+        ledger = self._start_of(*span) if is_new else self._prepared(span)
+        folded = self._fold.advance_by(ledger, span[1], entries)
+        if is_new or folded:
+            number = prepared.setdefault(span, 1 + max(prepared.values(), default=0))
+            self._pages["prepared", self.evidence.agent, number] = ledger
+        return folded
 
     def keep_prepared(self, spans: Container[Span]) -> None:
         prepared = self._state.prepared
         for span in [span for span in prepared if span not in spans]:
-            del prepared[span]
+            del self._pages["prepared", self.evidence.agent, prepared.pop(span)]
+
+    def _prepared(self, span: Span) -> Ledger:
+        key = ("prepared", self.evidence.agent, self._state.prepared[span])
+        return page_or_new(self._pages, key, Ledger)
 
     def _start_of(self, since: int | None, as_of: int) -> Ledger:
         if since is not None and since > self.definitions.since:
@@ -203,7 +213,9 @@ class History:
         earlier = max(
             (end for start, end in prepared if start is None and end <= as_of), default=-1
         )
-        return self._fold.copy_at(as_of, prepared[None, earlier].copy() if earlier >= 0 else None)
+        return self._fold.copy_at(
+            as_of, self._prepared((None, earlier)).copy() if earlier >= 0 else None
+        )
 
     def copy_at(self, ts: int) -> Ledger:
         """Books that the caller may `advance`."""

@@ -12,6 +12,8 @@ from tests.core.capital.accounts import transfer
 from tests.core.journals import buy, journal_of, sell
 from tests.support.cli import shared_data
 
+pytestmark = pytest.mark.randomized
+
 
 def real_bars(random):
     with shared_data("daily_bars.csv").open() as file:

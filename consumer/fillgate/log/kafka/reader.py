@@ -19,7 +19,7 @@ from fillgate.log.kafka.requests import fetch_leniently
 from fillgate.log.prefetch import Fetched
 from fillgate_schemas.records import Record
 
-_FETCH_BYTES = 2 << 20  # a larger batch is still delivered, on its own
+_FETCH_BYTES = 1 << 20  # a larger batch is still delivered, on its own
 _LONG_POLL_MS = 2000
 _RECONNECT_S = 0.25
 # `getmany` does not return for a fetch of only transaction markers or aborted records, although

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from fillgate.log.port import Log, Reader, TopicPartition
@@ -66,11 +66,12 @@ class InputReader:
         if claims or self._clock() >= self.next_sample(sample_by):
             await self._sample()
 
-        inputs = {Topic.CONTROL: self._readers[Topic.CONTROL].take(STEP_COMMANDS)}
-        # Control is read to its end first, or a backlog would be folded under an outdated policy.
-        if self._has_read_control():
-            inputs[Topic.PRICES] = self._readers[Topic.PRICES].take(STEP_RECORDS)
-            inputs[Topic.FILLS] = self._readers[Topic.FILLS].take(STEP_RECORDS)
+        inputs = {
+            topic: self._readers[topic].take(
+                STEP_COMMANDS if topic is Topic.CONTROL else STEP_RECORDS
+            )
+            for topic in self._readable()
+        }
         while self._samples and self._has_reached(self._samples[0], *_EVIDENCE):
             self._drained = self._samples.popleft()
         inputs[Topic.CLAIMS] = self._release_claims()
@@ -88,7 +89,7 @@ class InputReader:
     @property
     def has_more(self) -> bool:
         """Whether another `read` would make progress without waiting."""
-        readable = list(_EVIDENCE if self._has_read_control() else (Topic.CONTROL,))
+        readable = list(self._readable())
         if len(self._held) < STEP_CLAIMS:
             readable.append(Topic.CLAIMS)
         return any(self._readers[topic].ready for topic in readable)
@@ -135,8 +136,15 @@ class InputReader:
         released, self._held = self._held[:count], self._held[count:]
         return released
 
-    def _has_read_control(self) -> bool:
-        return self._newest is not None and self._has_reached(self._newest, Topic.CONTROL)
+    def _readable(self) -> Iterator[Topic]:
+        """Each topic may be taken before the next is asked for."""
+        yield Topic.CONTROL
+        # Control is read to its end first, or a backlog would be folded under an outdated policy.
+        if self._newest is not None and self._has_reached(self._newest, Topic.CONTROL):
+            yield Topic.PRICES
+            # Fills that outran the prices would be valued again as each old price came.
+            if self.lag()[Topic.PRICES] < STEP_RECORDS:
+                yield Topic.FILLS
 
     def _has_reached(self, sample: _Sample, *topics: Topic) -> bool:
         return all(self._position(topic) >= sample.ends[topic] for topic in topics)

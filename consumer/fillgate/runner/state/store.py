@@ -22,10 +22,10 @@ from fillgate_core.engine import EngineState
 from fillgate_core.engine.state import StoredPage
 from fillgate_core.pages import Page, PageKey
 
-RESIDENT_ENTRIES = 40_000
+RESIDENT_ENTRIES = 25_000
 """More than a step reads, so that a page is still in memory when it is folded."""
 
-_NOT_BY_DAY = ("ledger", "lapsed", "segment")
+_NOT_BY_DAY = ("ledger", "prepared", "lapsed", "segment")
 _PAGE_DECODER = msgspec.msgpack.Decoder(StoredPage)
 _encode = msgspec.msgpack.Encoder().encode
 
