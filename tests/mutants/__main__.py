@@ -14,7 +14,8 @@ SCOPE = (
     *("ledger/*", "capital/*", "journal", "claims/*", "engine/*"),
 )
 LEAST_KILLED_PERCENT = 95
-EXPLANATIONS = Path("tests/mutants/survivors.toml")
+EXPLANATIONS = Path("tests/mutants/survivors")
+"""The mutants that no test kills, and why each may live, in a file for each folder of the core."""
 OUTCOMES = Path("build/mutants.tsv")
 
 
@@ -67,7 +68,8 @@ def _outcomes():
 def _explained():
     return [
         (path, description)
-        for path, groups in tomllib.loads(EXPLANATIONS.read_text()).items()
+        for file in EXPLANATIONS.glob("*.toml")
+        for path, groups in tomllib.loads(file.read_text()).items()
         for group in groups
         if group["why"]
         for description in group["mutants"]
