@@ -24,15 +24,15 @@ from fillgate_schemas.policy import AgentPolicy
 
 
 class Point(Struct, frozen=True, array_like=True, tag="curve"):
-    end: int = -1
-    equity: Decimal = ZERO
-    is_whole: bool = True
+    end: int
+    equity: Decimal
+    is_whole: bool
     """False once a coin or residue with no price has been counted as zero."""
-    net_transfers: Decimal = ZERO
-    returns: Returns = field(default_factory=Returns)
-    pnl: Decimal = ZERO
-    highest_pnl: Decimal = ZERO
-    equity_at_high: Decimal = ZERO
+    net_transfers: Decimal
+    returns: Returns
+    pnl: Decimal
+    highest_pnl: Decimal
+    equity_at_high: Decimal
 
     def weight(self) -> int:
         return 2
@@ -148,7 +148,7 @@ class Curve:
         quotes = self._past(at, policy)
         equity, is_whole = self._appraiser(quotes).equity(ledger)
         pnl = total_pnl(ledger, self._history.definitions, quotes, for_limit=True)
-        return Point(at, equity, is_whole, pnl=pnl, highest_pnl=pnl, equity_at_high=equity)
+        return Point(at, equity, is_whole, ZERO, Returns(), pnl, pnl, equity)
 
     def _next(
         self,

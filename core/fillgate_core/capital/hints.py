@@ -116,17 +116,17 @@ class _Span:
 
     def _multipliers(self) -> Iterator[str]:
         gross: dict[str, Decimal] = defaultdict(Decimal)
-        multipliers: dict[str, Decimal] = {}
+        terms: dict[str, tuple[Decimal, bool]] = {}
         for (_, symbol), position in holdings(self._before, self._statement, self._home):
             gross[symbol] += self._revaluation(symbol, position)
-            multipliers[symbol] = position.multiplier
+            terms[symbol] = position.multiplier, position.inverse
         for entry, amount, fee in self._effects:
             if isinstance(entry, Fill | Settlement):
                 gross[entry.symbol] += amount + fee
             if isinstance(entry, Fill):
-                multipliers[entry.symbol] = entry.multiplier
-        for symbol, ours in multipliers.items():
-            if coin_of(symbol, ours, False) or not abs(gross[symbol]) > 0:
+                terms[entry.symbol] = entry.multiplier, entry.inverse
+        for symbol, (ours, inverse) in terms.items():
+            if coin_of(symbol, ours, inverse) or not abs(gross[symbol]) > 0:
                 continue
             scale = 1 + divide(self._imbalance.amount, gross[symbol])
             theirs = _MULTIPLIER_DIGITS.multiply(ours, scale)

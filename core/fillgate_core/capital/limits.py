@@ -149,7 +149,6 @@ class LossLimits:
             first = next(self._history.times(0, END_OF_TIME), END_OF_TIME)
             origin = max(days.start(min(first, now)), self._history.definitions.since + 1)
             at, state.day = days.start(min(at, now)), None
-            at = 0 if at <= origin else at
         else:
             origin = 0
         while state.trailing_floors and state.trailing_floors[-1][0] >= at:

@@ -25,8 +25,6 @@ def pnl_range(
     for key, position in (*ledger.positions.items(), *ledger.residue_parts()):
         symbol, terms = key[1], (position.multiplier, position.inverse)
         currency = position.currency or settlement_currency(symbol, position.inverse)
-        if not definitions.currency and definitions.rates:
-            return UNKNOWN, UNKNOWN  # which currency the figure is in may depend on the prices
         pnls = [
             definitions.convert(
                 value_of(position.qty, price, *terms) - position.cost,

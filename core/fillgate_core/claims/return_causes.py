@@ -44,8 +44,9 @@ def _of_returns(
         text = "if a deposit is counted as profit"
         if deposited < 0:
             text = "if a withdrawal is counted as a loss"
-        yield text, {"total_return": divide(gain, first)}
-        yield text, {"total_return": divide(gain, first), **counted}
+        if deposited:
+            yield text, {"total_return": divide(gain, first)}
+            yield text, {"total_return": divide(gain, first), **counted}
         for name, capital in (("first", first), ("whole", first + deposited)):
             if capital > 0:
                 simple = {"total_return": divide(known["total_pnl"], capital)}
@@ -66,7 +67,7 @@ def _first_capital(books: Books, points: Sequence[Point]) -> Decimal:
     for at in books.history.times(points[0].end + 1, books.as_of):
         point = curve.at(at, books.policy, books.quotes.past(at))
         if point.equity or point.equity.is_nan():
-            return point.equity - point.pnl
+            return point.equity - (point.pnl - points[0].pnl)
     return ZERO
 
 

@@ -1,11 +1,15 @@
 """Time-weighted returns, and the days by which they are counted."""
 
 from decimal import Decimal
+from functools import reduce
 from math import sqrt
 from statistics import stdev
 
 import pytest
 
+from fillgate_core.capital.returns import Returns
+from fillgate_core.rules.arithmetic import exact
+from fillgate_schemas.times import format_time
 from tests.core.capital.accounts import balance, marked, on_day, transfer, won
 from tests.core.journals import (
     ONE_DAY,
@@ -126,3 +130,42 @@ def test_late_evidence_changes_them():
 def test_total_pnl_and_expectancy_need_no_funding():
     check([won(10), won(-4), buy(1, 5), marked(7)], total_pnl=8, expectancy=3)
     check([buy(1, 5)], total_pnl=UNKNOWN, expectancy=UNDEFINED)
+
+
+def test_a_gain_in_the_instant_before_a_deposit_is_on_the_capital_before_it():
+    events = [transfer(100), won(10, ts=format_time(at(2) - 1)), transfer(890)]
+    check(events, total_return="0.1")
+
+
+def test_less_than_one_coin_is_capital_too():
+    check([transfer("0.5", "BTC"), won("0.05")], total_return="0.1")
+
+
+@exact
+def returns_of(*growths):
+    return reduce(Returns.then, map(Decimal, growths), Returns())
+
+
+def test_the_ratios_of_three_days():
+    card = exact(returns_of("1.2", "0.9", "1.2").metrics)(6)
+    # The mean is 0.1, the variance 0.03, and the mean square of the losses 0.01 / 3.
+    expected = {"total_return": 0.296, "max_drawdown_pct": 0.1, "volatility": sqrt(0.18)}
+    expected |= {"sharpe": sqrt(2), "sortino": sqrt(18), "cagr": 0.679616, "calmar": 6.79616}
+    assert {name: float(value) for name, value in card.items()} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("gain", "shown"), [(10**40, 10**40), (10**40 + 1, UNDEFINED)])
+def test_a_ratio_beyond_1e40_is_undefined(gain, shown):
+    assert exact(returns_of(1 + gain).metrics)(1)["total_return"] == shown
+
+
+def test_a_day_with_an_unknown_return_is_counted_and_leaves_the_drawdown_unknown():
+    returns = returns_of("1.5", "NaN")
+    assert (returns.count, returns.unknown, returns.drawdown.is_nan()) == (2, 1, True)
+
+
+def test_volatility_is_known_over_the_days_after_an_unknown_one():
+    days = ("1.5", "NaN", "1.1", "1.2", "1.3")
+    volatility = exact(returns_of(*days).volatility)
+    assert volatility(4, after=returns_of(*days[:2])) == Decimal("0.2")
+    assert volatility(4, after=returns_of(*days[:1])).is_nan()
