@@ -99,7 +99,7 @@ class Statement(_Entry, frozen=True, tag=4):
     multiplier: Decimal | None
     inverse: bool | None
     expires: int | None
-    at_least: bool = False
+    at_least: bool
 
     def order(self) -> Order:
         return (self.ts, _POSITION, self.seq, self.offset)

@@ -100,7 +100,8 @@ class Marks:
         self._pages["marks", symbol, starts[number]] = page
         if len(page.times) > PAGE_MARKS:
             # Marks that come in order fill each page. Late ones leave room on both sides.
-            cut = PAGE_MARKS if index == PAGE_MARKS else PAGE_MARKS // 2
+            # The last old mark moves too, so that the gap after it is in the page that has room.
+            cut = PAGE_MARKS - 1 if index == PAGE_MARKS else PAGE_MARKS // 2
             earlier, later = (
                 MarkPage(page.times[part], page.prices[part])
                 for part in (slice(cut), slice(cut, None))

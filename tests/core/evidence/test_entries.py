@@ -1,5 +1,6 @@
 """The order in which records are folded: by `ts`, then `seq`, then place in the log."""
 
+from tests.core.capital.accounts import balance, transfer
 from tests.core.journals import at, buy, check, journal_of, other, sell
 from tests.support.engine import when
 
@@ -32,3 +33,11 @@ def test_as_of_takes_in_a_statement_of_that_very_time():
     journal = journal_of([other("position", qty=2, seq=5), other("close", pnl=1)])
     assert journal.scorecard("a", at(0))["open_positions"] == 1
     assert journal.scorecard("a", at(0) - 1)["open_positions"] == 0
+
+
+def test_within_a_moment_money_comes_in_before_trading_and_leaves_before_the_statements():
+    deposits = [transfer(0), transfer("0.5")]
+    ranked = [*deposits, buy(1, 1), transfer("-0.5"), other("position", qty=1), balance(-1)]
+    events = [event | {"ts": when(0), "id": n, "seq": 9 - n} for n, event in enumerate(ranked)]
+    entries = journal_of(events).history("a").evidence.entries()
+    assert [int(entry.id) for entry in entries] == [1, 0, 2, 3, 4, 5]

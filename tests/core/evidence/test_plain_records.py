@@ -15,6 +15,7 @@ from fillgate_core.evidence.plain_records import (
 from fillgate_schemas import wire
 from fillgate_schemas.evidence import parse_evidence
 from fillgate_schemas.prices import parse_price
+from tests.support.engine import balance
 
 USUAL = {"agent": "a", "ts": "2026-06-03T12:00:00.5Z", "symbol": "BTC/USDT", "side": "sell"}
 USUAL |= {"qty": 1.50, "price": "2", "id": 7, "fee": 0.1, "fee_currency": "bnb", "source": "s"}
@@ -25,9 +26,18 @@ SPELLINGS = r"""
     null NaN [] {} [1] "" "1" "1.0" "1_0" "+1" ".5" "NaN" "usd" "BUY" "Buy" "fill" "close" "\n"
     "\ud800" "\u00e9" "20260603" "1780000000000" "2026-06-03T23:59:60Z" "2026-02-30T00:00:00Z"
     "2026-06-03T23:30:00-05:00" "2026-06-03T12:00:00.1234567891Z" "2262-01-01T00:00:00Z"
+    "2261-12-31T23:59:60Z" "1780000000000000:07Z" "2026-06-03T12:00:00.\u0665Z"
     "1969-12-31T23:59:59Z" "2026-06-03T24:00:00Z" "2026-06-03T12:00:59.123456789Z"
 """.split()  # noqa: SIM905
 SPELLINGS += ["9" * 65, f'"{"x" * 201}"']
+
+
+@pytest.fixture(autouse=True)
+def nothing_cached():
+    """Or a test might check only what an earlier one had left."""
+    for cache in vars(plain_records).values():
+        if isinstance(cache, plain_records._Cache):
+            cache.clear()
 
 
 def with_fields(*pairs):
@@ -57,6 +67,33 @@ def test_a_usual_fill_takes_the_shortcut(change):
     value = json.dumps({name: v for name, v in (USUAL | change).items() if v is not None}).encode()
     assert read_plain_fill(value, 5, 9)
     assert_agrees_with_the_models(value)
+
+
+@pytest.mark.parametrize("more", [{}, {"id": 7, "source": "s", "account": "u"}])
+def test_a_usual_balance_takes_the_shortcut(more):
+    value = json.dumps(balance(1.5) | more).encode()
+    assert read_plain_balance(value, 5, 9)
+    assert_agrees_with_the_models(value)
+
+
+def test_a_record_of_up_to_2000_bytes_takes_the_shortcut():
+    assert read_plain_fill(with_fields().ljust(2000), 5, 9)
+
+
+def price_read_from(text):
+    return read_plain_fill(with_fields(("price", text)), 5, 9)[2].price
+
+
+def test_fills_share_the_amounts_that_recur():
+    first, _, again = map(price_read_from, ("1.5", "2.5", "1.5"))
+    assert again is first
+
+
+def test_only_so_many_amounts_are_kept_for_sharing(monkeypatch):
+    monkeypatch.setattr(plain_records, "_MAX_CACHED", 3)
+    first, _, _, again = map(price_read_from, ("1.5", "2.5", "3.5", "1.5"))  # and the fee
+    assert again == first
+    assert again is not first
 
 
 def test_a_time_in_utc_needs_no_parser(monkeypatch):

@@ -1,6 +1,12 @@
 import pytest
 
-from fillgate_core.market.symbols import is_base, is_derivative, is_quote, settlement_currency
+from fillgate_core.market.symbols import (
+    is_base,
+    is_derivative,
+    is_future,
+    is_quote,
+    settlement_currency,
+)
 
 
 @pytest.mark.parametrize(
@@ -38,3 +44,10 @@ def test_derivatives_are_known_by_their_names():
         assert is_derivative(symbol), symbol
     for symbol in ("BTC/USD", "PERP/USD"):
         assert not is_derivative(symbol), symbol
+
+
+def test_an_option_is_a_derivative_but_no_future():
+    for symbol in ("BTC/USD:BTC", "BTC/USD:BTC-260626", "btc-perp"):
+        assert is_future(symbol), symbol
+    for symbol in ("BTC/USD:BTC-260626-90000-C", "btc/usd:btc-260626-90000-p", "BTC/USD"):
+        assert not is_future(symbol), symbol

@@ -2,7 +2,16 @@ from decimal import Decimal, getcontext, localcontext
 
 import pytest
 
-from fillgate_core.rules.arithmetic import divide, exact, round_money, round_ratio
+from fillgate_core.rules.arithmetic import (
+    compound,
+    divide,
+    exact,
+    exp,
+    ln,
+    round_money,
+    round_ratio,
+    sqrt,
+)
 
 
 @exact
@@ -30,6 +39,16 @@ def test_the_callers_context_is_put_back_even_after_an_error():
 
 def test_division_keeps_60_digits():
     assert divide(2, 3) == Decimal("0." + "6" * 59 + "7")
+
+
+def test_a_chain_of_returns_keeps_60_digits_too():
+    assert compound(10**30 + 1, 10**30 + 1) == 10**60 + 2 * 10**30  # the 61st would be a 1
+
+
+def test_roots_and_powers_are_right_to_about_60_digits():
+    with localcontext(prec=200):
+        assert abs(sqrt(2) ** 2 - 2) < Decimal("1e-58")
+        assert abs(exp(3 * ln(2)) - 8) < Decimal("1e-57")
 
 
 @pytest.mark.parametrize(

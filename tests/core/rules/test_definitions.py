@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from fillgate_core.rules.arithmetic import exact
 from fillgate_core.rules.definitions import Definitions
 from fillgate_schemas.policy import AgentPolicy
 from tests.core.journals import IN_USD, UNKNOWN, buy, check, other, realized, sell
@@ -71,3 +72,13 @@ def test_with_no_since_the_first_instant_counts():
 def test_a_records_rate_and_then_the_policys_can_be_chained():
     definitions = Definitions.of(AgentPolicy(currency="USD", rates={"EUR": 2}))
     assert definitions.convert(Decimal(3), "BNB", "USD", "EUR", {"BNB": Decimal(5)}) == 30
+
+
+def test_the_rates_of_a_record_that_names_no_currency_are_in_the_policys():
+    definitions = Definitions.of(AgentPolicy(currency="USD"))
+    assert definitions.convert(Decimal(3), "BNB", "USD", fx={"BNB": Decimal(5)}) == 15
+
+
+def test_converting_into_the_policys_currency_is_a_product_and_so_exact():
+    convert = exact(Definitions.of(AgentPolicy(**IN_USD)).convert)
+    assert convert(Decimal(10**70 + 1), "EUR", "USD") == 2 * 10**70 + 2
