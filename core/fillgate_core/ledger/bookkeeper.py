@@ -101,8 +101,7 @@ class Bookkeeper:
             qty, fee = foreign_fee(fill, definitions)
         pays_in_base = qty is not fill.qty
         if self.keeps_cash:
-            self._cashbook.fill(ledger, totals, fill, position, pays_in_base)
-            position = ledger.positions.get(key)  # deposited coins may have covered a short
+            self._cashbook.fill(ledger, fill, position, pays_in_base)
         traded = value = value_of(qty, fill.price, fill.multiplier, fill.inverse)
         if pays_in_base:
             traded = value_of(fill.qty, fill.price, fill.multiplier, fill.inverse)
@@ -262,7 +261,7 @@ class Bookkeeper:
     def _settle(self, ledger: Ledger, totals: TradeTotals, settlement: Settlement) -> None:
         key = (settlement.account, settlement.symbol)
         if self.keeps_cash:
-            self._cashbook.give_lots(ledger, totals, settlement)
+            self._cashbook.give_lots(ledger, settlement)
         position, residue = ledger.positions.get(key), ledger.residues.pop(key, None)
         if position is not None:
             self._fill(ledger, totals, _closing_fill(settlement, position, settlement.fee))
@@ -276,7 +275,7 @@ class Bookkeeper:
         for part in residue.parts() if residue else ():
             fill = _closing_fill(settlement, part, ZERO)
             if self.keeps_cash:
-                self._cashbook.fill(ledger, totals, fill, part)
+                self._cashbook.fill(ledger, fill, part)
             value = part.qty * fill.price
             self._tally.count_turnover(totals, fill, abs(value), ZERO)
             pnl = self._convert(value, fill, part.currency) - part.cost

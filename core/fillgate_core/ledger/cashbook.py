@@ -46,19 +46,14 @@ class Cashbook:
         self.wallet(ledger, entry, currency).cash += amount
 
     def fill(
-        self,
-        ledger: Ledger,
-        totals: TradeTotals,
-        fill: Fill,
-        held: Position | None,
-        pays_in_base: bool = False,
+        self, ledger: Ledger, fill: Fill, held: Position | None, pays_in_base: bool = False
     ) -> None:
         currency = fill.currency or (held.currency if held else "")
         paying = self.wallet(ledger, fill, currency)
         _trade(paying, -value_of(fill.qty, fill.price, fill.multiplier, fill.inverse))
         if coin := coin_of(fill.symbol, fill.multiplier, fill.inverse):
             wallet = self.wallet(ledger, fill, coin)
-            self._coins.trade_as(ledger, totals, fill, coin)
+            self._coins.trade_as(ledger, fill, coin)
             _trade(wallet, fill.qty)
         # Unless it is a spot pair, a fee in the asset comes out of the position and not of cash.
         if fill.fee and (coin or not pays_in_base):
@@ -75,7 +70,7 @@ class Cashbook:
         else:
             self._coins.withdraw(ledger, totals, transfer, currency, -amount)
 
-    def give_lots(self, ledger: Ledger, totals: TradeTotals, entry: Statement | Settlement) -> None:
+    def give_lots(self, ledger: Ledger, entry: Statement | Settlement) -> None:
         """Deposited coins count in a statement or a settlement of their pair."""
         terms = (entry.multiplier, entry.inverse) if type(entry) is Statement else (None, None)
         # A contract may be named like a pair, and then only its terms tell them apart.
@@ -84,7 +79,7 @@ class Cashbook:
         if coin := coin_of(entry.symbol, *terms):
             self.wallet(ledger, entry, entry.currency or settlement_currency(entry.symbol, False))
             self.wallet(ledger, entry, coin)
-            self._coins.trade_as(ledger, totals, entry, coin)
+            self._coins.trade_as(ledger, entry, coin)
 
     def open_position(
         self, ledger: Ledger, statement: Statement, position: Position, known: Lot = (ZERO, ZERO)
@@ -95,14 +90,12 @@ class Cashbook:
         """
         symbol, terms = statement.symbol, (position.multiplier, position.inverse)
         currency = self.currency_of(ledger, statement.cash_account, symbol, position)
-        self.wallet(ledger, statement, currency)
         amount, holding = ZERO, None
         if coin := coin_of(symbol, *terms):
             currency = coin
-            if (
-                ledger.accounts[statement.cash_account].opened is None
-            ):  # or its balance has it already
-                amount = max(ZERO, position.qty - self.wallet(ledger, statement, coin).cash)
+            if ledger.accounts[statement.cash_account].opened is None:  # or a balance has them
+                lacking = statement.qty - self.wallet(ledger, statement, coin).cash
+                amount = min(ZERO, lacking) if statement.qty.is_signed() else max(ZERO, lacking)
         else:
             qty, cost = position.qty - known[0], position.cost - known[1]
             holding = Holding(symbol, qty, *terms)

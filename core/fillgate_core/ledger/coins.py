@@ -31,18 +31,22 @@ class Coins:
         quote = self._quotes.past(at)(symbol)
         return quote[1] if quote else UNKNOWN
 
-    def price(self, symbol: str, at: int) -> Decimal:
-        """That mark, or else what `rates` make it."""
-        if not (mark := self.mark(symbol, at)).is_nan():
-            return mark
-        return self._definitions.convert(ONE, spot_base(symbol), _quote_currency(symbol))
-
-    def trade_as(self, ledger: Ledger, totals: TradeTotals, entry: Entry, coin: str) -> None:
+    def trade_as(self, ledger: Ledger, entry: Entry, coin: str) -> None:
         """Notes that the entry's pair trades this coin, before the entry moves any of it."""
         wallet = ledger.wallets[entry.cash_account, coin]
         wallet.pair = entry.symbol
-        if wallet.unlotted:
-            self._make_lots(ledger, totals, entry, coin)
+        if not wallet.unlotted:
+            return
+        # This is the coin's first pair, so it has no lots yet and no short. Some of the deposits
+        # may have been withdrawn since, or spent on fees or on another coin.
+        room, deposits = wallet.cash, []
+        for at, qty in reversed(wallet.unlotted):
+            if room > 0:
+                deposits.append((at, min(qty, room)))
+                room -= qty
+        wallet.unlotted = ()
+        for at, qty in reversed(deposits):
+            self._add_lot(ledger, (entry.cash_account, wallet.pair), qty, at)
 
     def deposit(
         self,
@@ -57,9 +61,21 @@ class Coins:
         if coin == self._definitions.currency:
             return
         wallet = ledger.wallets[entry.cash_account, coin]
-        wallet.unlotted += ((entry.ts, qty),)
-        if wallet.pair:
-            self._make_lots(ledger, totals, entry, coin, is_opening)
+        if not wallet.pair:
+            wallet.unlotted += ((entry.ts, qty),)
+            return
+        parts = _lots_of(ledger, entry.cash_account, coin)
+        # It first makes up for coins that were spent and still have lots.
+        qty = min(wallet.cash - sum(part.qty for _, part in parts), qty)
+        for key, part in parts:
+            if qty > 0 and part.qty < 0:
+                # Coins that were there from the start show that their sale was never a short.
+                price = None if is_opening else self._price(key, part, entry.ts)
+                covered = min(qty, -part.qty)
+                self._reduce(ledger, totals, entry, key, part, -covered, price)
+                qty -= covered
+        if qty > 0:
+            self._add_lot(ledger, (entry.cash_account, wallet.pair), qty, entry.ts)
 
     def withdraw(
         self,
@@ -80,42 +96,21 @@ class Coins:
         for key, part in parts:
             if rest > 0 and part.qty > 0:
                 taken = min(rest, part.qty)
-                price = ZERO if is_lost else self.price(key[1], entry.ts)
+                price = ZERO if is_lost else self._price(key, part, entry.ts)
                 self._reduce(ledger, totals, entry, key, part, taken, price)
                 rest -= taken
         return uncovered - rest  # cash that is owed has no lots to remove
 
-    def _make_lots(
-        self, ledger: Ledger, totals: TradeTotals, entry: Entry, coin: str, is_opening: bool = False
-    ) -> None:
-        wallet = ledger.wallets[entry.cash_account, coin]
-        parts = _lots_of(ledger, entry.cash_account, coin)
-        # Some may have been withdrawn since, or spent on fees or on another coin.
-        room, deposits = wallet.cash - sum(part.qty for _, part in parts), []
-        for at, qty in reversed(wallet.unlotted):
-            if room > 0:
-                deposits.append((at, min(qty, room)))
-                room -= qty
-        wallet.unlotted = ()
-        for at, qty in reversed(deposits):
-            for key, part in parts:
-                if qty and part.qty < 0:
-                    # Coins that were there from the start show that their sale was never a short.
-                    price = None if is_opening else self.price(key[1], at)
-                    covered = min(qty, -part.qty)
-                    self._reduce(ledger, totals, entry, key, part, -covered, price)
-                    qty -= covered
-            if qty:
-                self._add_lot(ledger, (entry.cash_account, wallet.pair), qty, at)
+    def _price(self, key: PositionKey, part: Position, at: int) -> Decimal:
+        """In the currency of these lots: the mark, or else what `rates` make it."""
+        if not (mark := self.mark(key[1], at)).is_nan():
+            return mark
+        return self._definitions.convert(ONE, spot_base(key[1]), _currency_of(key, part))
 
     def _add_lot(self, ledger: Ledger, key: PositionKey, qty: Decimal, at: int) -> None:
-        currency = _quote_currency(key[1])
-        residue = residue_of(ledger, key, currency)
+        residue = residue_of(ledger, key, _quote_currency(key[1]))
         self._dust.close_last_trade(residue)
-        cost = self._definitions.convert(
-            qty * self.price(key[1], at), currency, residue.left.currency
-        )
-        residue.left.add(qty, cost, fifo=True)
+        residue.left.add(qty, qty * self._price(key, residue.left, at), fifo=True)
 
     def _reduce(
         self,
@@ -133,10 +128,11 @@ class Coins:
         has_ended = not part.qty and part is ledger.positions.get(key)
         if has_ended:
             del ledger.positions[key]
+        currency = _currency_of(key, part)
         if has_ended and part.trade_pnl:  # part of it was sold, so it was a trade
-            self._tally.end_trade(totals, entry, part.currency, pnl, part.trade_pnl + pnl)
+            self._tally.end_trade(totals, entry, currency, pnl, part.trade_pnl + pnl)
         else:
-            self._tally.realize(totals, entry, part.currency, pnl)
+            self._tally.realize(totals, entry, currency, pnl)
 
 
 def _lots_of(ledger: Ledger, account: str, coin: str) -> list[tuple[PositionKey, Position]]:
@@ -154,6 +150,11 @@ def coin_of(symbol: str, multiplier: Decimal | None, inverse: bool | None) -> st
     if "/" not in symbol or inverse or multiplier not in (None, ONE):
         return ""
     return spot_base(symbol)
+
+
+def _currency_of(key: PositionKey, part: Position) -> str:
+    """An opening position names none until its first fill."""
+    return part.currency or _quote_currency(key[1])
 
 
 def _quote_currency(symbol: str) -> str:

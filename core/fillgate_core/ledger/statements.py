@@ -50,7 +50,7 @@ class Statements:
     ) -> None:
         key, is_adopted = (statement.account, statement.symbol), is_opening or is_waived
         if self._cashbook:
-            self._cashbook.give_lots(ledger, totals, statement)
+            self._cashbook.give_lots(ledger, statement)
         if statement.at_least and self._rules.reads_at_least and self._top_up(ledger, statement):
             return
         mismatch = self._mismatch(ledger, statement, key)

@@ -58,3 +58,13 @@ def test_what_it_opens_is_capital_and_no_gain(symbol, equity):
     held = [at_least(1, price=5), at_least(4, price=5), sell(4, 5)]
     events = [transfer(1000), marked(5, symbol), *(each | {"symbol": symbol} for each in held)]
     check(events, {"currency": "USD"}, equity=equity, total_return=0)
+
+
+def test_at_least_nothing_leaves_a_short_as_it_is():
+    assert causes(sell(4, 5), at_least(0)) == []
+    check([sell(4, 5), at_least(0), buy(4, 3)], realized_pnl=8, open_positions=0)
+
+
+def test_it_keeps_an_expiry_that_it_does_not_repeat():
+    later = other("open", ts=when(9 * ONE_DAY))
+    assert len(causes(buy(4, 5, expires=when(9)), at_least(4), later)) == 1

@@ -145,8 +145,8 @@ def test_a_checkpoint_keeps_a_mismatch(close_checkpoints):
 
 @pytest.mark.parametrize(
     ("late", "refolded"),
-    # Of 20 entries, the checkpoints in memory follow 14 to 20, and the stored ones every 4th.
-    [(20, 1), (19, 3), (16, 5), (15, 7), (13, 9), (12, 9), (11, 13), (4, 17), (3, 21)],
+    # Of 20 entries, the checkpoints in memory follow 16 to 20, and the stored ones every 4th.
+    [(20, 1), (19, 3), (16, 5), (15, 9), (12, 9), (11, 13), (4, 17), (3, 21)],
 )
 def test_a_late_record_is_folded_from_the_nearest_checkpoint(
     close_checkpoints, folded, late, refolded

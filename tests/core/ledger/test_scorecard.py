@@ -4,8 +4,18 @@ from decimal import Decimal, localcontext
 
 import pytest
 
-from fillgate_core.ledger.scorecard import figures, format_value
-from tests.core.journals import IN_USD, INVERSE, UNDEFINED, UNKNOWN, buy, check, other, sell
+from fillgate_core.ledger.scorecard import figures, format_value, total_pnl, unrealized_pnl
+from tests.core.journals import (
+    IN_USD,
+    INVERSE,
+    UNDEFINED,
+    UNKNOWN,
+    buy,
+    check,
+    journal_of,
+    other,
+    sell,
+)
 
 
 def test_every_metric():
@@ -142,3 +152,30 @@ def test_figures_that_are_missing_are_published_as_null_and_shown_by_name():
     assert figures(card) == {"trades": 2, "win_rate": None, "fees": None, "volume": Decimal("1.5")}
     shown = [format_value(value) for value in (*card.values(), None)]
     assert shown == ["2", "undefined", "unknown", "1.5", "null"]
+
+
+@pytest.mark.parametrize(
+    ("closed", "rules", "total"),
+    [
+        ([], {}, 3),
+        ([], IN_USD, 6),
+        ([other("close", pnl=1, currency="EUR")], {}, 4),
+        ([other("close", pnl=0, currency="USD")], {}, 3),
+        ([other("close", pnl=1, currency="USD")], {}, UNKNOWN),
+        ([other("close", pnl=1, currency="USD")], IN_USD, 7),
+    ],
+)
+def test_total_pnl_adds_realized_and_unrealized_only_in_one_currency(closed, rules, total):
+    check([*closed, buy(1, 10, currency="EUR"), other("mark", price=13)], rules, total_pnl=total)
+
+
+def test_money_that_is_all_in_a_currency_with_no_rate_is_unknown():
+    check([other("close", pnl=1, currency="GBP")], IN_USD, realized_pnl=UNKNOWN)
+
+
+def test_only_a_limit_passes_over_residue_that_has_no_mark():
+    history = journal_of([buy(102, 10, fee=1, fee_currency="X"), sell(100, 11)]).history("a")
+    books = (history.head(), history.definitions, lambda symbol: None)
+    assert (unrealized_pnl(*books), total_pnl(*books).is_nan()) == (UNKNOWN, True)
+    assert unrealized_pnl(*books, for_limit=True) == 0
+    assert round(total_pnl(*books, for_limit=True), 2) == Decimal("90.10")  # 1100 - 1020 / 1.01

@@ -99,3 +99,8 @@ def test_nearness_to_zero_is_measured_in_the_coin_for_an_inverse_contract(share,
     events = [buy(1, 101, **INVERSE), sell(1, 100, **INVERSE)]
     totals = journal_of(events, volume_tolerance=share).history("a").head().totals
     assert totals.marginal_losses == marginal
+
+
+def test_one_written_date_may_be_two_in_the_policy_s_zone():
+    fills = [buy(1, 1, ts=f"2026-06-03T{time}Z") for time in ("14:59:59", "15:00:00")]
+    check(fills, {"timezone": "Asia/Tokyo"}, active_days=2)
