@@ -21,7 +21,7 @@ from fillgate_core.ledger.scorecard import (
 from fillgate_core.market.days import Days
 from fillgate_core.market.marks import Quote
 from fillgate_core.market.quotes import Quotes, QuoteSource
-from fillgate_core.rules.arithmetic import ONE, ZERO
+from fillgate_core.rules.arithmetic import ONE
 from fillgate_schemas.policy import AgentPolicy
 from fillgate_schemas.times import format_time
 
@@ -56,8 +56,10 @@ class LimitCheck:
             for size, cause in sizings(
                 agent.curve, policy, agent.present(partition.context.at), quotes
             ):
-                self.size = min(self.size, size if size > 0 else ZERO)
-                self.causes += [] if size > 0 else [Cause(cause)]
+                if size > 0:
+                    self.size = min(self.size, size)
+                else:  # or it is unknown. A gate that is blocked has a size of 0.
+                    self.causes.append(Cause(cause))
 
     def _check(
         self, name: str, value: Decimal | Missing, limit: Decimal, gaps: Callable[[], list[str]]

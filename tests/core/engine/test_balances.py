@@ -214,3 +214,43 @@ def test_a_waiver_that_is_read_before_its_statement_adopts_it_unless_it_was_writ
         rig.now += written_first * 10**9
         rig.send("fills", balance(1110, at=0))
         assert rig.reasons() == reasons
+
+
+def test_a_balance_is_too_old_from_the_moment_after_its_age_and_names_its_account():
+    rig = Rig(require_balances=True, max_balance_age=100, min_trades=0)
+    rig.send("fills", balance(5, at=0, account="b"))
+    assert "UNBALANCED" not in rig.reasons(after=100)
+    cause = f"there is no balance in account b since {when(0)}"
+    assert rig.details(after=1e-9)["UNBALANCED"] == cause
+
+
+def test_a_dropped_position_names_its_account():
+    rig, terms = balanced(balance(0, at=-200, account="b")), {"account": "b", **PERP}
+    offset = rig.send("fills", fill("buy", 1, 5, at=1, **terms), statement(0, at=2, **terms))
+    rig.step(2)
+    rig.waive(offset)
+    assert rig.details()["UNBALANCED"].endswith("what BTC/USD:USD cost in account b")
+
+
+def test_a_waiver_adopts_a_feeds_statement_but_none_of_a_currency_that_agrees():
+    rig = balanced(watermark(0))
+    offset = rig.send("fills", balance(1110, at=-10, source="feed"))
+    agreeing = rig.send("fills", balance(0, at=-5, currency="EUR"))
+    rig.step()
+    rig.waive(agreeing)
+    assert (rig.reasons(), rig.records("command")[-1]["applied"]) == (["UNBALANCED"], False)
+    rig.waive(offset)
+    assert rig.reasons() == []
+
+
+def test_a_statement_that_waits_hides_none_from_the_moment_before():
+    rig = balanced(watermark(-20))
+    rig.send("fills", balance(910, at=-1e-9), balance(910, at=0), balance(910, at=0, source="feed"))
+    assert rig.reasons() == ["UNBALANCED"]
+
+
+def test_a_watermark_costs_nothing_for_an_agent_whose_statements_are_all_checked():
+    rig = balanced(balance(1010, at=-10, source="feed"), watermark(0))
+    rig.send("fills", watermark(1), watermark(2))
+    rig.step(2)
+    assert (rig.engine.partition.touched, rig.engine.partition.watermarks_read) == ({}, 2)

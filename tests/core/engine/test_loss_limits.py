@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from fillgate_schemas.rule_sets import NEWEST, RULES_1
 from tests.support.engine import DAY, Rig, bust, card, close, fill, mark, transfer, when
 
 HOUR = 3600
@@ -175,3 +176,40 @@ def test_a_new_limit_applies_to_the_past():
     open_pnl(rig, 0)
     rig.policy(min_trades=0, max_total_loss=100, **LASTING)
     assert rig.reasons(after=DAY) == ["LIMIT"]
+
+
+def test_a_day_ends_even_if_a_step_fell_in_its_last_moments():
+    rig = trading(max_daily_loss=100)
+    open_pnl(rig, -101)
+    open_pnl(rig, 0)
+    rig.now += int(12 * HOUR - rig.elapsed) * 10**9 - 2
+    assert (rig.reasons(), rig.reasons(after=1)) == (["LIMIT"], [])
+
+
+def test_an_unknown_base_blocks_though_the_figure_is_known():
+    rig = Rig(max_daily_loss=100, day_base="equity")
+    rig.send("fills", fill("buy", 1, 100, at=-DAY))
+    rig.send("prices", mark(100))
+    cause = "max_daily_loss: the PnL at a day's start is unknown, for want of a price or a rate"
+    assert rig.details()["LIMIT"] == cause
+
+
+def test_residue_with_no_price_counts_as_zero():
+    rig = Rig(max_total_loss=100)
+    rig.send("fills", fill("buy", 1001, 1, fee=1, fee_currency="X"), fill("sell", 990, 1, at=-99))
+    assert "LIMIT" not in rig.reasons()
+
+
+@pytest.mark.parametrize(
+    ("rules", "gaps"), [(NEWEST, " (X has no fresh mark; Y has no fresh mark)"), (RULES_1, "")]
+)
+def test_an_unknown_loss_names_what_it_lacks_except_under_rules_1(rules, gaps):
+    rig = Rig(rules=rules, max_unrealized_loss=5)
+    rig.send("fills", fill("buy", 1, 1), fill("buy", 1, 1, symbol="Y"))
+    assert rig.details()["LIMIT"] == f"unrealized loss is unknown; the limit is 5{gaps}"
+
+
+def test_a_size_hides_no_breach():
+    rig = Rig(max_total_loss=5, ladder=[[0.5, 0]])
+    rig.send("fills", transfer(1000, at=-200), close(-6))
+    assert rig.details()["LIMIT"].startswith("max_total_loss: total_pnl was -6")

@@ -2,12 +2,15 @@
 
 import pytest
 
+from fillgate_schemas.rule_sets import NEWEST, RULES_1
 from tests.support.engine import (
+    DAY,
     Rig,
     card,
     fill,
     mark,
     opened,
+    transfer,
     when,
 )
 
@@ -62,3 +65,81 @@ def test_a_bar_is_in_the_future_until_its_date_has_begun_somewhere(seconds, faul
     rig.send("prices", {"type": "bar", "symbol": "X", "date": "2026-06-05", **prices})
     rig.step()
     assert len(rig.records("fault")) == faults
+
+
+@pytest.mark.parametrize(
+    ("marks", "price"),
+    [
+        ([(0, 2), (0, 1)], 1),
+        ([(1, 2), (1, 3), (1, 2)], 2),
+        ([(1, 2), (0, 3), (0, 1), (1, 4)], 4),
+    ],
+)
+def test_the_last_correction_of_a_mark_counts_even_if_it_goes_back_to_the_first(marks, price):
+    rig = opened(fill("buy", 1, 0))
+    rig.send("prices", mark(1))
+    rig.step()
+    rig.send("prices", *(mark(price, at) for at, price in marks))
+    rig.step(1)
+    assert rig.recomputed("unrealized_pnl") == str(price)
+
+
+@pytest.mark.parametrize(
+    ("policy", "again", "is_work"),
+    [({"max_total_loss": 5}, 0, False), ({"max_total_loss": 5}, -1, True), ({}, -1, False)],
+)
+@pytest.mark.parametrize("in_one_step", [False, True])
+def test_a_mark_that_comes_again_is_late_unless_it_is_the_latest(
+    policy, again, is_work, in_one_step
+):
+    rig = opened(**policy)
+    rig.send("prices", mark(1, at=-9), mark(1, at=0), mark(1, at=-1))
+    if not in_one_step:
+        rig.step()
+    rig.now += 100 * 10**9
+    rig.send("prices", mark(1, at=again))
+    assert [record["type"] for record in rig.step()] == ["step"] * is_work
+
+
+def test_a_mark_exactly_a_minute_late_is_no_work_and_any_bar_is():
+    rig = opened(max_total_loss=5)
+    rig.send("prices", mark(1, at=-60))
+    assert rig.step() == []
+    rig.send("prices", bar("2026-06-02"))
+    assert [record["type"] for record in rig.step()] == ["step"]
+
+
+def test_a_bar_restates_a_claim_that_lacked_its_close_but_not_under_rules_1():
+    for rules, reasons, touched in ((NEWEST, [], ["a"]), (RULES_1, ["UNSUPPORTED"], [])):
+        rig = opened(fill("buy", 1, 6), rules=rules, max_mark_age=DAY)
+        rig.claim(card(10, unrealized_pnl=-5))
+        assert rig.reasons() == ["UNSUPPORTED"]
+        rig.send("prices", bar("2026-06-02"))
+        assert (rig.reasons(), list(rig.engine.partition.touched)) == (reasons, touched)
+
+
+def test_a_bar_that_comes_early_counts_from_its_sessions_last_moment():
+    rig = Rig(max_unrealized_loss=5, max_mark_age=DAY)
+    rig.send("fills", fill("buy", 1, 100))
+    rig.send("prices", mark(100), bar("2026-06-03"))
+    assert "LIMIT" not in rig.reasons()
+    assert "LIMIT" not in rig.reasons(after=8 * 3600 - 1)
+    assert "LIMIT" in rig.reasons(after=1)
+
+
+def test_a_late_bar_shows_a_breach_at_its_close():
+    rig = Rig(max_total_loss=5, max_mark_age=DAY)
+    rig.send("fills", fill("buy", 1, 100, at=-DAY))
+    rig.send("prices", mark(100, at=-DAY), mark(100))
+    assert "LIMIT" not in rig.reasons()
+    rig.send("prices", bar("2026-06-02"))
+    assert "was -99 at 2026-06-02T19:59:59.999999999Z" in rig.details()["LIMIT"]
+
+
+def test_a_late_rate_of_a_coin_that_was_paid_in_moves_the_books_of_an_agent_with_no_claim():
+    rig = Rig(max_drawdown=5, currency="USD")
+    rig.send("prices", mark(100, at=-200, symbol="BTC/USD"))
+    rig.send("fills", transfer(1, -150, "BTC"), fill("sell", 1, 100, symbol="BTC/USD"))
+    assert "LIMIT" not in rig.reasons()
+    rig.send("prices", mark(110, at=-160, symbol="BTC/USD"))
+    assert rig.details()["LIMIT"] == "max_drawdown is 10; the limit is 5"

@@ -5,11 +5,14 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from fillgate_core.claims.signatures import public_key_of, sign_jws
 from fillgate_schemas.rule_sets import NEWEST, RULES_1
+from fillgate_schemas.times import SECOND
 from tests.support.engine import (
+    START,
     Rig,
     as_bytes,
     card,
     cash,
+    when,
 )
 
 
@@ -146,3 +149,20 @@ def test_a_name_that_comes_back_is_held_to_the_new_policy_at_once():
     rig.command("halt", id="h", agent="a")
     rig.step(1)
     assert rig.replays()
+
+
+def test_a_report_finds_a_lapsed_name_as_a_copy_under_its_present_policy():
+    rig = crowded()
+    rig.claim(card(1), "older", since=when(1))
+    arrive(rig)
+    arrive(rig, "new", "newer", after=999)
+    rig.policy({"agents": {"older": {"claim_ttl": 7}}})
+    rig.step()
+    find = rig.engine.partition.find
+    found = find("older")
+    assert (found.name, found.policy.claim_ttl) == ("older", 7)
+    assert found.history.at(START + 2 * SECOND, since=START + SECOND).totals.trades == 0
+    assert found.history.market.marks.latest("X") is None
+    found.state.standing.reasons.clear()
+    assert find("older").state.standing.reasons == ["DIVERGENT", "UNSUPPORTED"]
+    assert (find("new").name, find("nobody")) == ("new", None)
