@@ -10,7 +10,7 @@ from fillgate.reports.explain import find_agent
 from fillgate.reports.history import Span, commands_on, in_partition_of, spans
 from fillgate_core.capital.curve import Curve
 from fillgate_core.capital.figures import capital_figures
-from fillgate_core.engine.partition import Agent
+from fillgate_core.engine.agent import Agent
 from fillgate_core.evidence.entries import Fill, Transfer
 from fillgate_core.ledger.scorecard import Scorecard, scorecard
 from fillgate_core.market.quotes import Quotes

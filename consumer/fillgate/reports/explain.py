@@ -16,9 +16,10 @@ from fillgate.reports.history import commands_on, holds, in_partition_of, silenc
 from fillgate_core.claims.books import Books
 from fillgate_core.claims.causes import Cause
 from fillgate_core.claims.comparison import Comparison
+from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.balances import checked_wallets
 from fillgate_core.engine.figures import acceptance_for, books_for
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import Acceptance, FiledClaim
 from fillgate_schemas import wire
 from fillgate_schemas.gates import HEARTBEAT_TTL, GateEvent

@@ -5,7 +5,8 @@ from hashlib import sha256
 
 from fillgate_core.claims.comparison import Claimed
 from fillgate_core.claims.signatures import open_jws
-from fillgate_core.engine.partition import Agent, Partition, agent_named_by, receipt
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition, agent_named_by, receipt
 from fillgate_core.engine.skill import admit_decision
 from fillgate_core.engine.state import ClaimDay, FiledClaim, RateLimit
 from fillgate_core.engine.unknown_agents import UnknownAgents

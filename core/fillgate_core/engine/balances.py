@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.evidence.entries import END_OF_TIME, Balance, after
 from fillgate_core.ledger.fold import RECENT_SPACING
 from fillgate_core.ledger.wallet import Wallet, Wallets, in_account

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.balances import checked_wallets
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import FaultKind
 from fillgate_core.evidence.entries import Entry
 from fillgate_core.ledger.expiry import expiries

@@ -1,7 +1,8 @@
 """Limits what judging one agent's claims can add to a step. The rest wait for later steps."""
 
 from fillgate_core.engine import costs
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import FiledClaim
 from fillgate_core.evidence.entries import after
 from fillgate_core.ledger.history import Span

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from fillgate_core.engine import costs
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import PendingBust
 from fillgate_core.evidence.entries import Bust
 from fillgate_core.evidence.store import Search, ambiguous_bust_cause, unmatched_bust_cause

@@ -5,7 +5,7 @@ the work over the same steps. The numbers are part of the rules: changing one ch
 """
 
 from fillgate_core.capital.limits import has_loss_limits
-from fillgate_core.engine.partition import Agent
+from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.state import FiledClaim
 from fillgate_core.evidence.entries import after
 from fillgate_core.market.days import Days

@@ -1,6 +1,7 @@
 """What watermarks say about an agent's evidence: how complete it is, and if its feeds are alive."""
 
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import EVERYONE, Source
 from fillgate_schemas.evidence import Watermark
 from fillgate_schemas.gates import Completeness, Reason

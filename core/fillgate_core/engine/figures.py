@@ -2,7 +2,8 @@
 
 from fillgate_core.capital.figures import capital_figures
 from fillgate_core.claims.books import Books
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.skill import skill_figures
 from fillgate_core.engine.state import Acceptance, FiledClaim
 from fillgate_core.ledger.scorecard import Scorecard, scorecard
@@ -31,7 +32,7 @@ def acceptance_for(agent: Agent, claim: FiledClaim) -> Acceptance | None:
     return acceptance if claim.offset >= accepted.offset and claim.as_of >= accepted.as_of else None
 
 
-def current_scorecard(partition: Partition, agent: Agent, now: int) -> Scorecard:
+def current_scorecard(agent: Agent, now: int) -> Scorecard:
     """Empty while the agent is catching up."""
     if agent.state.backlog:
         return {}

@@ -5,13 +5,14 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from fillgate_core.engine.agent import NEVER, Agent
 from fillgate_core.engine.balances import balanced_at, checked_wallets, unbalanced
 from fillgate_core.engine.book_faults import blocking_faults
 from fillgate_core.engine.causes import MAX_CAUSES_SHOWN, Cause, details_of
 from fillgate_core.engine.feeds import needed_watermarks
 from fillgate_core.engine.figures import current_scorecard
 from fillgate_core.engine.limits import LimitCheck
-from fillgate_core.engine.partition import NEVER, Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.skill import update_skill
 from fillgate_core.engine.state import EVERYONE, Allocation, JudgedClaim
 from fillgate_core.engine.trading import note_dependence
@@ -63,7 +64,7 @@ def update_gate(partition: Partition, agent: Agent, allow_shadow: bool = True) -
         valid_until=valid_until,
         claim_id=standing.claim.claim_id if standing else None,
         completeness=standing.completeness if standing else None,
-        scorecard=figures(current_scorecard(partition, agent, partition.context.at)),
+        scorecard=figures(current_scorecard(agent, partition.context.at)),
         skill=skill,
         details=details_of(causes),
         shadow=shadow if "shadow" in partition.rules.policy_keys else None,

@@ -7,8 +7,9 @@ from hashlib import sha256
 
 from fillgate_core.capital.limits import Breach, has_loss_limits
 from fillgate_core.capital.size import is_sized, sizings
+from fillgate_core.engine.agent import NEVER, Agent
 from fillgate_core.engine.causes import MAX_CAUSES_SHOWN, Cause
-from fillgate_core.engine.partition import NEVER, Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.ledger.gaps import gaps_in_realized, gaps_in_unrealized
 from fillgate_core.ledger.scorecard import (
     Missing,

@@ -4,7 +4,8 @@ from base64 import b64encode
 from datetime import date
 
 from fillgate_core.engine.admission import drop_claims_under_old_key
-from fillgate_core.engine.partition import NEVER, Partition, read_policy
+from fillgate_core.engine.agent import NEVER
+from fillgate_core.engine.partition import Partition, read_policy
 from fillgate_core.engine.state import StoredPolicy
 from fillgate_core.market.days import Days
 from fillgate_core.rules.definitions import Definitions

@@ -7,8 +7,9 @@ from decimal import Decimal
 
 from fillgate_core.capital.limits import has_loss_limits
 from fillgate_core.engine import costs
+from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.limits import follows_prices
-from fillgate_core.engine.partition import Agent, Partition, receipt
+from fillgate_core.engine.partition import Partition, receipt
 from fillgate_core.evidence.plain_records import PlainMark, read_plain_mark
 from fillgate_core.market.marks import Quote
 from fillgate_core.market.quotes import NewPrices, PriceChanges, Quotes, earliest_close

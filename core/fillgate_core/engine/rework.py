@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from fillgate_core.capital.limits import has_loss_limits
 from fillgate_core.engine import costs
+from fillgate_core.engine.agent import NEVER, Agent
 from fillgate_core.engine.budget import prepare_returns, prepare_window
-from fillgate_core.engine.partition import NEVER, Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import FiledClaim
 from fillgate_core.evidence.entries import after
 from fillgate_core.market.quotes import Quotes

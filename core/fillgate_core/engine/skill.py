@@ -1,6 +1,7 @@
 """Decisions in the stream: admitting them, and reporting where the skill test stands."""
 
-from fillgate_core.engine.partition import Agent, Partition, receipt
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition, receipt
 from fillgate_core.engine.state import SkillTracking
 from fillgate_core.ledger.scorecard import Missing, Scorecard
 from fillgate_core.rules.arithmetic import exact

@@ -2,8 +2,9 @@
 
 from heapq import heappop
 
+from fillgate_core.engine.agent import NEVER
 from fillgate_core.engine.feeds import needed_watermarks
-from fillgate_core.engine.partition import NEVER, Partition
+from fillgate_core.engine.partition import Partition
 
 
 def touch_due_agents(partition: Partition) -> None:

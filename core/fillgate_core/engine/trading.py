@@ -4,8 +4,8 @@ Telling so costs far less than working the gate out again. It affects only cost,
 """
 
 from fillgate_core.capital.equity import Basis
+from fillgate_core.engine.agent import NEVER, Agent
 from fillgate_core.engine.limits import follows_prices, is_past_drawdown
-from fillgate_core.engine.partition import NEVER, Agent
 from fillgate_schemas.gates import Reason
 
 _REASONS_IN_THE_BOOKS = frozenset(

@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
+from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.gate import update_gate
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import LapsedAgent
 from fillgate_schemas.audit import LapsedRecord
 

@@ -8,11 +8,12 @@ from fillgate_core.claims.allowance import is_acceptable
 from fillgate_core.claims.comparison import Comparison, reconciles
 from fillgate_core.claims.tolerance import Tolerance
 from fillgate_core.engine.admission import audit_unjudged
+from fillgate_core.engine.agent import NEVER, Agent
 from fillgate_core.engine.budget import ClaimBudget, drop_unwanted_books, keep_books_of
 from fillgate_core.engine.feeds import completeness
 from fillgate_core.engine.figures import acceptance_for, books_for
 from fillgate_core.engine.gate import update_gate
-from fillgate_core.engine.partition import NEVER, Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import Acceptance, FiledClaim, JudgedClaim, Latch
 from fillgate_core.ledger.scorecard import Missing, figure
 from fillgate_schemas.audit import Allowance, MetricVerdict, Verdict, VerdictRecord

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from fillgate_core.engine import Engine, Inputs
+from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.causes import MAX_CAUSES_SHOWN, details_of
 from fillgate_core.engine.feeds import needed_watermarks
 from fillgate_core.engine.figures import current_scorecard
-from fillgate_core.engine.partition import Agent
 from fillgate_core.engine.state import EVERYONE, RecordLocation
 from fillgate_core.ledger.scorecard import currencies_in, figures
 from fillgate_core.rules.arithmetic import exact
@@ -116,7 +116,7 @@ class FreshFigures:
         faults = {
             r: at for r, c in causes.items() if (at := [self._ref(x.fault) for x in c if x.fault])
         }
-        details, card = details_of(agent.causes), figures(current_scorecard(partition, agent, now))
+        details, card = details_of(agent.causes), figures(current_scorecard(agent, now))
         currencies = currencies_in(agent.history.head(), agent.policy) if card else set()
         found = AgentFigures(
             seq=state.events - 1,

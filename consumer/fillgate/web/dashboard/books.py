@@ -9,9 +9,10 @@ from fillgate.web.dashboard.limits import limits_of
 from fillgate.web.dashboard.missing import why_missing
 from fillgate.web.dashboard.skill import read_skill
 from fillgate_core.capital.hints import unexplained_in
+from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.balances import checked_wallets
 from fillgate_core.engine.figures import current_scorecard
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.evidence.entries import PositionKey
 from fillgate_core.ledger.ledger import Ledger
 from fillgate_core.ledger.scorecard import Missing, Scorecard, currencies_in, unrealized_pnl
@@ -26,13 +27,13 @@ POSITIONS_A_PAGE = 500
 def books_of(partition: Partition, agent: Agent, first_position: int) -> Row:
     at, ledger, skill = partition.state.chain.at, agent.history.head(), read_skill(partition, agent)
     card, prices = (
-        current_scorecard(partition, agent, at),
+        current_scorecard(agent, at),
         Quotes.of(agent.history.market, agent.policy),
     )
     keys = islice(sorted(ledger.positions), first_position, first_position + POSITIONS_A_PAGE)
     # The page shows the gate's own figures, for which a mark may have gone stale since.
     now = max(at, time.time_ns())
-    card_now = current_scorecard(partition, agent, now) | _missing_in(card)
+    card_now = current_scorecard(agent, now) | _missing_in(card)
     return {
         "status": "ready",
         "agent": agent.name,

@@ -9,8 +9,9 @@ from fillgate.reports.evidence import likely_causes
 from fillgate.reports.render.evidence import cause_text
 from fillgate.web.dashboard.documents import FOLDED_ON_REQUEST, Row, amount, moment
 from fillgate.web.dashboard.missing import why_missing
+from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.figures import acceptance_for, books_for
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import JudgedClaim
 from fillgate_core.ledger.scorecard import Value
 from fillgate_core.rules.arithmetic import exact

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from fillgate.web.dashboard.documents import FOLDED_ON_REQUEST, Row, amount, moment
 from fillgate_core.capital.size import fall_from_high
-from fillgate_core.engine.partition import Agent
+from fillgate_core.engine.agent import Agent
 from fillgate_core.evidence.entries import END_OF_TIME
 from fillgate_core.market.quotes import QuoteSource
 from fillgate_core.rules.arithmetic import ZERO

@@ -6,7 +6,8 @@ from fillgate.log.port import Log, TopicPartition
 from fillgate.log.reading import read_batches
 from fillgate.readmodel import ReadModel
 from fillgate.web.dashboard.documents import Row
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.evidence.entries import to_entry
 from fillgate_schemas import wire
 from fillgate_schemas.evidence import AccountEvidence, parse_evidence

@@ -5,7 +5,7 @@ from decimal import Decimal
 from fillgate.web.dashboard.documents import Row, amount
 from fillgate_core.capital.limits import has_loss_limits
 from fillgate_core.capital.size import fall_from_high
-from fillgate_core.engine.partition import Agent
+from fillgate_core.engine.agent import Agent
 from fillgate_core.ledger.scorecard import Missing, max_drawdown, total_pnl, unrealized_pnl
 from fillgate_core.market.quotes import QuoteSource
 from fillgate_core.rules.arithmetic import UNKNOWN

@@ -1,7 +1,7 @@
 """Why a figure has no value: it is undefined, or the evidence lacks something."""
 
 from fillgate.web.dashboard.documents import Row
-from fillgate_core.engine.partition import Agent
+from fillgate_core.engine.agent import Agent
 from fillgate_core.ledger.gaps import gaps_in_realized, gaps_in_unrealized
 from fillgate_core.ledger.ledger import Ledger
 from fillgate_core.ledger.scorecard import Missing, Scorecard

@@ -16,7 +16,8 @@ from fillgate.reports.render.audit import summary
 from fillgate.runner.driver import on_engine_thread
 from fillgate.web.dashboard import books, claims, faults, trades
 from fillgate.web.dashboard.documents import Row, encoded, moment
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.evidence.entries import Order
 from fillgate_core.rules.arithmetic import exact
 

@@ -3,7 +3,8 @@
 from datetime import date
 
 from fillgate_core import skill
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.market.sessions import Hours
 from fillgate_schemas.values import Date, Figure, Model
 

@@ -5,7 +5,8 @@ from itertools import islice
 from typing import Literal
 
 from fillgate.web.dashboard.documents import Row, amount, moment
-from fillgate_core.engine.partition import Agent, Partition
+from fillgate_core.engine.agent import Agent
+from fillgate_core.engine.partition import Partition
 from fillgate_core.evidence.entries import Close, Entry, Fill, Order, Transfer, after
 from fillgate_core.ledger.fold import RECENT_SPACING
 from fillgate_core.ledger.history import History
