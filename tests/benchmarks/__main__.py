@@ -84,20 +84,21 @@ def at_scale(install, size):
     show(f"{workload.count:,} fills, and about as many marks", figures)
 
 
-def under_load(install, seconds, count):
+def under_load(install, seconds, count, rate):
     pooled = defaultdict(list)
     for number in range(count):
         for answering in (latency.gate, latency.relay):
             name = answering.__name__
-            topics = install(f"{name}-{number}", 1, latency.POLICY)
-            for kind, taken in latency.latencies(topics, answering, seconds).items():
+            topics = install(f"{name}-{rate}-{number}", 1, latency.POLICY)
+            for kind, taken in latency.latencies(topics, answering, seconds, rate).items():
                 pooled[name, kind] += taken
                 show(f"{name}, a {kind}'s latency in ms", latency.percentiles(taken))
     for kind in ("claim", "fill"):
         gate, relay = (latency.percentiles(pooled[name, kind]) for name in ("gate", "relay"))
         figures = {f"gate {p}": gate[p] for p in gate} | {f"relay {p}": relay[p] for p in gate}
         ratios = {f"ratio at {p}": gate[p] / relay[p] for p in gate}
-        show(f"all {len(pooled['gate', kind]):,} {kind} probes", figures | ratios)
+        probes = len(pooled["gate", kind])
+        show(f"all {probes:,} {kind} probes, at {rate:,} fills a second", figures | ratios)
 
 
 def with_a_dashboard(install, size, seconds, count):
@@ -146,7 +147,8 @@ def main(
         if "scale" in parts:
             at_scale(install, size)
         if "latency" in parts:
-            under_load(install, seconds if quick else 50, count)
+            under_load(install, seconds if quick else 50, count, latency.HEAVY)
+            under_load(install, seconds if quick else 50, 1, latency.LIGHT)
         if "bystander" in parts:
             for load, figures in bystander.loads(
                 install("bystander", 1, bystander.POLICY), size // 2

@@ -23,7 +23,8 @@ required = ['trades']
 min_trades = 0
 max_drawdown = 1000000000
 """
-FILLS_A_SECOND = 10_000
+HEAVY, LIGHT = 10_000, 2_000
+"""Fills a second."""
 _TICKS_A_SECOND = 100
 PROBES_A_SECOND = 20
 _WARM_UP_S = 10
@@ -49,7 +50,7 @@ def relay(topics):
             process.terminate()
 
 
-def _send(servers, prefix, seconds):
+def _send(servers, prefix, seconds, rate):
     """Each probe is a new agent, whose name holds the time."""
     workload, sender, began = Workload(), Sender(servers, prefix, 1), time.monotonic()
     for agent in AGENTS:
@@ -59,7 +60,7 @@ def _send(servers, prefix, seconds):
         time.sleep(max(0, began + tick / _TICKS_A_SECOND - time.monotonic()))
         sender.collect_receipts()
         now = time.time_ns()
-        for number in range(FILLS_A_SECOND // _TICKS_A_SECOND):
+        for number in range(rate // _TICKS_A_SECOND):
             sender.fill(*workload.next_fill(now))
             if number % FILLS_PER_MARK == 0:
                 sender.mark(workload.mark(now + number))
@@ -76,13 +77,14 @@ def _send(servers, prefix, seconds):
     sender.flush()
 
 
-def latencies(topics, answering, seconds):
+def latencies(topics, answering, seconds, rate=HEAVY):
     """Each probe's time in milliseconds, for claims and for fills."""
     settings = {"bootstrap.servers": topics.servers, "group.id": "watcher"}
     watcher = Consumer(settings | {"isolation.level": "read_committed"})
     watcher.assign([TopicPartition(f"{topics.prefix}gates", 0, 0)])
     taken = {"claim": {}, "fill": {}, "warming": {}}
-    load = get_context("spawn").Process(target=_send, args=(topics.servers, topics.prefix, seconds))
+    arguments = (topics.servers, topics.prefix, seconds, rate)
+    load = get_context("spawn").Process(target=_send, args=arguments)
     with answering(topics):
         load.start()
         deadline = time.monotonic() + _WARM_UP_S + seconds + 120

@@ -18,7 +18,7 @@ from fillgate_core.evidence.entries import Entry, Order, order_of
 from fillgate_core.pages import PageKey, Pages, page_or_new
 
 SEGMENT_ENTRIES = 256
-"""A page is cut into segments of this size once it has twice as many."""
+"""A page is cut into segments of this size once it has two or three times as many."""
 
 Identity = tuple[type, str, str, str]
 """Type, account, symbol and id. With the page's agent and day, it identifies a record."""
@@ -72,7 +72,9 @@ class EvidenceDay(Segment, tag="evidence"):
 
     @property
     def is_long(self) -> bool:
-        return len(self.entries) >= 2 * SEGMENT_ENTRIES
+        """The limit varies, or agents that trade in step would all be sealed in one slow step."""
+        excess = len(self.entries) - 2 * SEGMENT_ENTRIES
+        return excess >= 0 and excess >= self.entries[0].offset % SEGMENT_ENTRIES
 
     def may_have_sealed(self, record_id: str) -> bool:
         return crc32(record_id.encode()) in self.sealed_ids

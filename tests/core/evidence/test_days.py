@@ -54,4 +54,17 @@ def test_segments_change_no_answer_and_stay_small(seed, size, monkeypatch):
     monkeypatch.setattr(days, "SEGMENT_ENTRIES", size)
     cut, pages = answers(seed)
     assert cut == whole
-    assert max(len(page.entries) for page in pages.values()) < 2 * size
+    assert max(len(page.entries) for page in pages.values()) < 3 * size
+
+
+def test_agents_that_trade_in_step_do_not_all_seal_a_segment_at_once(monkeypatch):
+    monkeypatch.setattr(days, "SEGMENT_ENTRIES", 4)
+    pages, counts = {}, []
+    stores = [EvidenceStore(str(number), pages, EvidenceIndex()) for number in range(8)]
+    for ts in range(11):
+        for number, store in enumerate(stores):
+            head = (ts, 0, 8 * ts + number, 0, 0, None, "", "X", "", None)
+            store.add(Fill(*head, ONE, ONE, ONE, "", ONE, False))
+            store.save()
+        counts.append(sum(kind == "segment" for kind, _, _ in pages))
+    assert counts == [0] * 7 + [2, 4, 6, 8]
