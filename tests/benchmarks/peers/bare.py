@@ -12,6 +12,8 @@ import time
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 READING = {"auto_offset_reset": "earliest", "isolation_level": "read_committed"}
+# The gate's own setting. At the default, a transaction that follows another would wait 100 ms.
+RETRYING = {"retry_backoff_ms": 25}
 
 
 async def fetch(servers, topic, count):
@@ -26,10 +28,10 @@ async def fetch(servers, topic, count):
 
 async def relay(servers, prefix):
     topics, group = [f"{prefix}{name}" for name in ("fills", "prices", "claims")], f"{prefix}relay"
-    grouped = {"group_id": group, "enable_auto_commit": False, **READING}
+    grouped = {"group_id": group, "enable_auto_commit": False, **READING, **RETRYING}
     async with (
         AIOKafkaConsumer(*topics, bootstrap_servers=servers, **grouped) as consumer,
-        AIOKafkaProducer(bootstrap_servers=servers, transactional_id=group) as producer,
+        AIOKafkaProducer(bootstrap_servers=servers, transactional_id=group, **RETRYING) as producer,
     ):
         offsets = {}
         while True:
