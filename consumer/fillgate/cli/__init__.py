@@ -10,10 +10,10 @@ from fillgate.errors import FillgateError
 def main() -> None:
     from fillgate.cli.app import app
 
-    # The ledgers hold millions of objects and no reference cycles, so frequent garbage
-    # collections would cost time and free nothing.
+    # The ledgers hold millions of objects and no reference cycles, so old objects are seldom worth
+    # a collection. New ones are collected often, since a rare collection of them is a long pause.
     gc.freeze()
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(1000, 5000, 100)
     try:
         app()
     except FillgateError as error:
