@@ -27,7 +27,9 @@ def value_of(qty: Decimal, price: Decimal, multiplier: Decimal, inverse: bool) -
     return divide(-qty * multiplier, price) if price > 0 else UNKNOWN
 
 
-class Position(Struct, array_like=True):
+class Position(Struct, gc=False, array_like=True):
+    """Its fields are immutable, so a shallow copy is a whole one."""
+
     currency: str
     multiplier: Decimal = ONE
     inverse: bool = False
@@ -48,17 +50,14 @@ class Position(Struct, array_like=True):
     entry_fees: Decimal = ZERO
     """The part of `cost` that is fees. It is kept only under average cost."""
     split_at: int = -1
-    # The lots, oldest first, in three parts. Copies share the immutable chunks in `sealed`, so a
-    # checkpoint of a position with 100,000 lots costs little more than one with ten.
-    oldest: list[Lot] = []
-    sealed: list[tuple[Lot, ...]] = []
-    newest: list[Lot] = []
+    # The lots, oldest first, in three parts. A fill builds only the short part that it changes,
+    # so it costs little more in a position with 100,000 lots than in one with ten.
+    oldest: tuple[Lot, ...] = ()
+    sealed: tuple[tuple[Lot, ...], ...] = ()
+    newest: tuple[Lot, ...] = ()
 
     def copy(self) -> "Position":
-        duplicate = replace(self)
-        duplicate.oldest, duplicate.newest = self.oldest.copy(), self.newest.copy()
-        duplicate.sealed = self.sealed.copy()
-        return duplicate
+        return replace(self)
 
     def lot_count(self) -> int:
         return len(self.oldest) + len(self.sealed) * _CHUNK + len(self.newest)
@@ -73,10 +72,9 @@ class Position(Struct, array_like=True):
         self.qty += qty
         self.cost += cost
         if fifo:
-            self.newest.append((qty, cost))
+            self.newest += ((qty, cost),)
             if len(self.newest) == _CHUNK:
-                self.sealed.append(tuple(self.newest))
-                self.newest = []
+                self.sealed, self.newest = (*self.sealed, self.newest), ()
 
     def reduce(self, qty: Decimal, fifo: bool) -> Decimal:
         """Removes `qty` and returns its cost. `qty` has the position's sign, and is no larger."""
@@ -99,15 +97,14 @@ class Position(Struct, array_like=True):
         while qty:
             if not self.oldest:
                 if self.sealed:
-                    self.oldest = list(self.sealed.pop(0))
+                    self.oldest, self.sealed = self.sealed[0], self.sealed[1:]
                 else:
-                    self.oldest, self.newest = self.newest, []
-            lot_qty, lot_cost = self.oldest[0]
+                    self.oldest, self.newest = self.newest, ()
+            (lot_qty, lot_cost), self.oldest = self.oldest[0], self.oldest[1:]
             if lot_qty > qty if long else lot_qty < qty:
                 share = divide(lot_cost * qty, lot_qty)
-                self.oldest[0] = (lot_qty - qty, lot_cost - share)
+                self.oldest = ((lot_qty - qty, lot_cost - share), *self.oldest)
                 return taken + share
-            del self.oldest[0]
             taken += lot_cost
             qty -= lot_qty
         return taken
@@ -141,7 +138,7 @@ class Position(Struct, array_like=True):
 
     def _clear(self) -> None:
         self.qty = self.cost = ZERO
-        self.oldest, self.sealed, self.newest = [], [], []
+        self.oldest = self.sealed = self.newest = ()
 
 
 def _without_rounding_error(qty: Decimal) -> Decimal:
