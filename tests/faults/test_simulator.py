@@ -17,7 +17,8 @@ from fillgate_schemas.rule_sets import NEWEST, RULES_1
 from tests.faults.simulator.model.returns import METRICS
 from tests.faults.simulator.run import run_seeds
 
-SEEDS = range(60)
+SEEDS = (*range(60), 80, 109)
+"""The last two reach a daily limit that lapses, which only one seed in twenty does."""
 NOT_REACHED = """
     refolds_gradually keeps_zones policies_read_back parks_unknown_evidence counts_days_exactly
     rounding_error_is_no_money names_gaps budgets_work
