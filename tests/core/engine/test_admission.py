@@ -330,3 +330,12 @@ def test_a_decision_sent_again_to_another_audience_is_a_repeat():
     rig.send("claims", decision | {"aud": "other"})
     rig.step()
     assert rig.fields("unjudged", "cause") == [("repeat",)]
+
+
+def test_a_repeat_is_not_itself_remembered():
+    rig = Rig()
+    for _ in range(3):
+        rig.step(86_400)
+        rig.claim(card(), claim_id="c")
+    rig.step()
+    assert [r["offsets"] for r in rig.audit if r["type"] == "unjudged"] == [[1]]

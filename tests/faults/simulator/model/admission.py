@@ -119,8 +119,12 @@ def _is_forged(message, earlier):
 def _is_repeat(message, earlier):
     recent = [m for m in earlier if m.received // DAY >= message.received // DAY - 1]
     if message.type == "decision":  # rules 1 does not look at a decision's id
-        remembered = (m for m in recent if rules_of(m.read_in) == 2)
-        return "id" in message.body and any(_unsigned(m) == _unsigned(message) for m in remembered)
+        same = (
+            m for m in recent if rules_of(m.read_in) == 2 and _unsigned(m) == _unsigned(message)
+        )
+        return "id" in message.body and any(
+            not _is_repeat(m, earlier[: earlier.index(m)]) for m in same
+        )
     return "claim_id" in message.body and any(
         m.body == message.body and m.refusal is None and not known_bugs.misses_repeat(m, message)
         for m in recent
