@@ -28,26 +28,27 @@ _TOO_DEEP = f"the record nests deeper than {MAX_NESTING} levels"
 
 
 def read(data: bytes, name: str, options: ReadOptions) -> Imported:
+    is_assumed = options.format is None
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{name} line {line}: the text is not UTF-8; if it is not JSON, give its --format"
-        ) from None
+        hint = "; if it is not JSON, give its --format" if is_assumed else ""
+        raise InputError(f"{name} line {line}: the text is not UTF-8{hint}") from None
     start = text[:4096].lstrip("\ufeff")
-    if not start.lstrip().startswith(("{", "[")):
+    if is_assumed and not start.lstrip().startswith(("{", "[")):
         for other, pattern in _OTHER_FORMATS.items():
             if pattern.search(start):
                 raise InputError(f"{name} line 1: this is not JSON; try --format {other}")
-    return Imported(Rows(_Scanner(text, name).rows()))
+    return Imported(Rows(_Scanner(text, name, is_assumed).rows()))
 
 
 class _Scanner:
     """Takes one value at a time, so that each record keeps its line number."""
 
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, text: str, name: str, is_assumed: bool) -> None:
         self._text, self._name = text, name
+        self._hint = "; is --format missing?" if is_assumed else ""
         self._at, self._line = 0, 1
         self._reach = progress.stage(f"Reading {name}", len(text))
         self._events_at = 0
@@ -129,7 +130,7 @@ class _Scanner:
             raise InputError(f"{where}: {_TOO_DEEP}") from None
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-            hint = "" if self._text.startswith("{", start) else "; is --format missing?"
+            hint = "" if self._text.startswith("{", start) else self._hint
             raise InputError(f"{where}: not valid JSON: {cause}{hint}") from None
         self._move(end)
         self._reach(end)

@@ -113,3 +113,10 @@ def test_a_damaged_snapshot_of_its_own_is_passed_over(site):
     [saved] = (site.directory / "auditor").rglob("*.snapshot")
     saved.write_bytes(saved.read_bytes().replace(b"\xa7repeats\x00", b"\xa7repeats\x01"))
     assert "from offset zero" in as_auditor(site, "--from", kept)
+
+
+@pytest.mark.parametrize("content", [b"# kept, daily\n{}", b"kept", b"\xff{}\xff"])
+def test_a_kept_file_that_is_not_json_names_no_option_that_replay_lacks(site, content):
+    (kept := site.directory / "kept.jsonl").write_bytes(content)
+    said = site("replay", "--from", kept, expect=2).stderr
+    assert "kept.jsonl line 1: " in said and "--format" not in said
