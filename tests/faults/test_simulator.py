@@ -21,7 +21,7 @@ SEEDS = (*range(60), 80, 109)
 """The last two reach a daily limit that lapses, which only one seed in twenty does."""
 NOT_REACHED = """
     refolds_gradually keeps_zones policies_read_back parks_unknown_evidence counts_days_exactly
-    rounding_error_is_no_money names_gaps budgets_work
+    rounding_error_is_no_money names_gaps budgets_work reads_at_least
 """
 """The switches that only tests/core shows to matter."""
 

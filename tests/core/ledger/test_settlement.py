@@ -124,3 +124,9 @@ def test_a_fee_for_settling_nothing_is_converted():
 def test_settling_leaves_no_residue_behind():
     events = [buy(101, 1, fee=1, fee_currency="X"), other("settlement", price=1)]
     assert journal_of(events).history("a").head().residues == {}
+
+
+def test_a_position_that_never_expires_is_no_fault_beside_one_that_has():
+    held = [buy(1, 1, symbol="Y"), buy(1, 1, expires=when(0))]
+    faults = journal_of([*held, other("open", ts=when(3 * ONE_DAY))]).faults()
+    assert [index for index, _ in faults] == [1]

@@ -11,7 +11,7 @@ from fillgate_core.engine.state import EngineState, StoredPage
 from fillgate_core.skill import Call, Market
 from fillgate_schemas.times import MINUTE, SECOND, format_time
 from fillgate_schemas.zones import installed_zone
-from tests.support.engine import Rig, card, opened
+from tests.support.engine import Rig, card, close, opened
 from tests.support.markets import HOURS, bar, random_bars, rules, weekdays
 
 DAYS = weekdays(14)
@@ -296,3 +296,27 @@ def test_a_name_that_had_lapsed_is_scored_on_the_bars_that_it_missed():
         return rig.gate()["skill"], len(rig.records("lapsed"))
 
     assert reading(1) == (reading(2)[0], 2)
+
+
+def test_a_difference_can_be_accepted_in_a_claim_that_also_has_a_measure():
+    rig = gated()
+    trade(rig, DAYS[:3])
+    rig.claim(card(12, edge_a_1=0.03))
+    rig.step()
+    offset = rig.records("verdict")[-1]["offset"]
+    rig.command("accept", agent="a", offset=offset, differences={"realized_pnl": 2})
+    assert "DIVERGENT" not in rig.reasons()
+    rig.send("fills", close(1, at=-1))  # before the accepted claim, which ends the acceptance
+    assert "RESTATED" in rig.reasons()
+
+
+def test_bars_reach_an_agent_that_came_after_one_with_no_decisions():
+    rig = Rig(claim_ttl=YEAR, require_skill=True, skill_horizon=1)
+    rig.send("fills", close(10, agent="earlier"))
+    rig.step()
+    trade(rig, DAYS[:3])
+    rig.step()
+    before = rig.records("skill")[-1]
+    publish(rig, bar("UP", DAYS[0], 100, 90))
+    rig.step()
+    assert rig.records("skill")[-1] != before
