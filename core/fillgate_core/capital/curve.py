@@ -105,7 +105,9 @@ class Curve:
         """With the day of `as_of` counted so far, and valued by these quotes."""
         self._extend(as_of, policy)
         start = self._point(max(0, bisect_left(self._state.ends, as_of) - 1))
-        if as_of <= start.end:
+        if as_of < start.end:  # the first point rests on evidence that came after `as_of`
+            return self._origin(as_of, self._history.cursor()(as_of), quotes)
+        if as_of == start.end:
             return start
         return self._next(start, self._history.cursor(), as_of, policy, quotes)
 
@@ -132,7 +134,7 @@ class Curve:
         if not self._state.ends:
             began = min((account.began for account in basis.accounts.values()), default=0)
             origin = max(began - 1, self._since, self._history.definitions.since)
-            self._store(self._origin(origin, books_at(origin), policy))
+            self._store(self._origin(origin, books_at(origin), self._past(origin, policy)))
         point = self._point(-1)
         while (end := days.period_end(point.end + 1)) < as_of:
             point = self._store(self._next(point, books_at, end, policy, self._past(end, policy)))
@@ -144,8 +146,7 @@ class Curve:
         for _ in self.extending(as_of, policy):
             pass
 
-    def _origin(self, at: int, ledger: Ledger, policy: AgentPolicy) -> Point:
-        quotes = self._past(at, policy)
+    def _origin(self, at: int, ledger: Ledger, quotes: QuoteSource) -> Point:
         equity, is_whole = self._appraiser(quotes).equity(ledger)
         pnl = total_pnl(ledger, self._history.definitions, quotes, for_limit=True)
         return Point(at, equity, is_whole, ZERO, Returns(), pnl, pnl, equity)

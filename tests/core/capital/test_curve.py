@@ -56,6 +56,12 @@ def test_a_window_has_no_return_at_its_own_start():
     assert (point.equity, point.net_transfers, point.returns.count) == (110, 0, 0)
 
 
+def test_a_time_before_the_returns_begin_does_not_rest_on_later_evidence():
+    kept = Kept([transfer(100), *on_day(1, buy(1, 50))], since=format_time(ENDS[2]))
+    [point] = kept.points(at(5))
+    assert (point.end, point.equity, point.returns.count) == (at(5), 100, 0)
+
+
 def test_a_window_starts_at_a_high_with_its_open_pnl_and_without_unpriced_residue():
     kept = Kept([transfer(200), *RESIDUE, buy(1, 50), marked(57)])
     [point] = kept.points(at(5), since=at(5))

@@ -106,6 +106,8 @@ class Valuer:
         """The start, and then each return's end. The last is at `until`, with these prices."""
         books, began = self.books, self.books.ledger.cash.began
         start = max(min(began[account] for account in self.funded) - NANOSECOND, since or 0)
+        if until < start:
+            return [Point(books.at(until), view, self.equity(books.at(until), view))]
         book = books.at(start)
         points = [Point(book, self.past(start), self.equity(book, self.past(start)))]
         flows = [flow for flow in self._flows() if flow[0][0] > start]
