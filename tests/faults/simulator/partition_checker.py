@@ -15,7 +15,7 @@ from tests.faults.simulator.invariants import require
 from tests.faults.simulator.model import claims, rules1
 from tests.faults.simulator.model.audit import Outcome, outcomes
 from tests.faults.simulator.model.control import rules_of
-from tests.faults.simulator.model.gate import Gate, gate, holds
+from tests.faults.simulator.model.gate import Gate, gate, holds, limit_may_be_unknown
 from tests.faults.simulator.model.history import TOPICS, Step
 from tests.faults.simulator.model.limits import held, hold_id
 from tests.faults.simulator.model.measures import is_measure
@@ -128,6 +128,8 @@ class PartitionChecker:
             require("NO_CLAIM" in expected.reasons, "gate differs", agent, "has no event")
             return
         require(actual.reasons or not expected.reasons, "wrongly open", agent, expected)
+        if "LIMIT" in actual.reasons - expected.reasons and limit_may_be_unknown(self.step, agent):
+            expected = expected._replace(reasons=expected.reasons | {"LIMIT"}, valid_until=None)
         told = _as_last_told(expected, actual.balanced_at)
         require(actual == told, "gate differs", agent, actual, "but the model", expected)
         self._check_hold_ids(agent)

@@ -12,6 +12,7 @@ from tests.faults.simulator.model.history import cached
 from tests.faults.simulator.model.latch import latched_reasons
 from tests.faults.simulator.model.limits import held, passed_now
 from tests.faults.simulator.model.prices import prices_of
+from tests.faults.simulator.model.rules1 import MayBeUnknown
 from tests.faults.simulator.model.scorecard import trading_figures, unrealized_pnl
 from tests.faults.simulator.model.size import size
 from tests.faults.simulator.model.skill import skill_state
@@ -66,6 +67,17 @@ def gate(step, agent):
         max_capital=most,
         balanced_at=balanced_at(step, agent),
     )
+
+
+def limit_may_be_unknown(step, agent):
+    """Whether rules 1 may block it or not, as `MayBeUnknown` explains."""
+    policy, book = policy_for(step, agent), books_of(step, agent).ledger
+    view = prices_of(step).latest(step.now, policy)
+    limited = (
+        (policy.max_drawdown, trading_figures(book, policy, view)["max_drawdown"]),
+        (policy.max_unrealized_loss, unrealized_pnl(book, policy, view, for_limit=True)),
+    )
+    return any(limit is not None and isinstance(x, MayBeUnknown) for limit, x in limited)
 
 
 def holds(step):
