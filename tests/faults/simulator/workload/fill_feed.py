@@ -104,7 +104,8 @@ class FillFeed:
         self.send(bust)
         if is_early and rng.random() < 0.85:
             self.send(fill)
-        if rng.random() < 0.15:  # the venue used that id on another day too
+        # The venue used that id on another day too, but not before the accounts were opened.
+        if rng.random() < 0.15 and self._broker.now - fill["ts"] < 3 * DAY:
             self.happen(fill | {"ts": fill["ts"] - rng.choice((1, 7, 8)) * DAY})
 
     def erroneous_fill(self, agent):
