@@ -176,12 +176,13 @@ class Ledger:
         """A sale by a trade that may leave dust, or that can take from residue."""
         place, pnl, rest = _place(fill), 0, qty
         residue = self._residues.get(place)
-        trade.largest = max(trade.largest, trade.qty)
+        largest = max(trade.largest, trade.qty)
         for source in filter(None, (trade, residue and residue.unsold)):
             taken = min(rest, max(source.qty, 0))
             pnl, rest = plus(pnl, source.close_oldest(taken, value)), rest - taken
         if rest:
             trade.add(Lot(-rest, value), trade.contract, self._is_averaged)
+        trade.largest = largest  # what it oversold, it never held
         self._book("realized", pnl, fill)
         trade.trade_pnl = plus(trade.trade_pnl, pnl)
 
