@@ -320,6 +320,15 @@ def test_residue_with_no_mark_is_passed_over_for_limits_and_the_rest_still_count
     assert unrealized_pnl(*books, for_limit=True) == -1
 
 
+def test_so_is_residue_whose_cost_is_unknown():
+    oversold = sell(101, 1, fee=1, fee_currency="BNB", currency="USD")
+    journal = journal_of([bought(100, currency="USD"), oversold, other("mark", price=2)])
+    history, quotes = journal.history("a"), Quotes.of(journal.market, journal.policy.defaults)
+    books = (history.head(), history.definitions, quotes.latest(journal.end))
+    assert unrealized_pnl(*books) is UNKNOWN
+    assert unrealized_pnl(*books, for_limit=True) == 0
+
+
 def test_a_waiver_that_drops_residue_leaves_only_its_own_currency_unknown():
     events = [e | {"currency": "EUR"} for e in (bought(100), sell(99, 1), other("position", qty=0))]
     journal = journal_of([other("close", pnl=5, currency="USD"), *events])

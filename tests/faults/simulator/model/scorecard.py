@@ -146,7 +146,8 @@ def unrealized_pnl(book, policy, view, for_limit=False, currency=None):
     """A mark has no `fx`, so only the policy's rates convert this figure."""
     amounts, target, has_zeros = [], policy.currency or currency, False
     for (_, symbol), position in (*book.positions.items(), *book.residue_held()):
-        if (price := view.price(symbol, book)) is None:
+        price = view.price(symbol, book)
+        if price is None or position.pnl_at(price) is None:
             if for_limit and all(position is not held for held in book.positions.values()):
                 continue
             return UNKNOWN

@@ -154,11 +154,18 @@ class Operator:
         blocks = [("release", {"id": halt}) for halt in self._halts]
         for partition in self._checker.partitions:
             blocks += [("release", {"id": latch}) for latch in partition.latch_ids]
-            blocks += [("waive", place) for place in partition.faults]
+            blocks += [("waive", place) for place in partition.faults if self._may_waive(**place)]
         if blocks := [block for block in blocks if block not in self._lifted]:
             kind, fields = block = self._rng.choice(blocks)
             self._lifted.append(block)
             self._command(kind, **fields)
+
+    def _may_waive(self, topic, partition, offset):
+        """A shortfall would convert at a currency's mark, and the model's ledger has no prices."""
+        if topic != "fills" or not self._market.has_currency_marks:
+            return True
+        body = self._broker.log(topic, partition).records(offset + 1)[-1].body or {}
+        return body.get("type") != "balance" or body["currency"] == "USD"
 
     def mistake(self, agent):
         rng, broker = self._rng, self._broker
