@@ -1,10 +1,13 @@
 """For seeds whose budgets are so tight that work waits, which the model knows nothing of.
 
 A claim may then be judged later than the model says, on later evidence. All that does not rest on
-claims must still be the model's, unless the agent is catching up, and that must end.
+claims must still be the model's, unless the agent is catching up, and that must end. A waived
+statement is adopted only then, when a later one may have overtaken it, so the books of an agent
+that has such a waiver are checked no further.
 """
 
 from tests.faults.simulator.invariants import require
+from tests.faults.simulator.model.books import books_of
 from tests.faults.simulator.partition_checker import PartitionChecker
 
 _NOT_OF_CLAIMS = {
@@ -15,7 +18,7 @@ _NOT_OF_CLAIMS = {
 class BudgetedChecker(PartitionChecker):
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self._judged = set()
+        self._judged, self._waived_meanwhile = set(), set()
 
     def check_caught_up(self):
         super().check_caught_up()
@@ -26,10 +29,19 @@ class BudgetedChecker(PartitionChecker):
         self._seen["outcomes under a tight budget"] += len(found)
 
     def _check_agent(self, agent, actual, expected):
-        if actual is not None:
-            checked = {"HALTED"} if "CATCHING_UP" in actual.reasons else _NOT_OF_CLAIMS
-            agrees = actual.reasons & checked == expected.reasons & checked
-            require(agrees, "gate differs", agent, actual, "but the model", expected)
+        if actual is None:
+            return
+        step, is_behind = self.step, "CATCHING_UP" in actual.reasons
+        if is_behind and step.previous:
+            adopted = books_of(step, agent).adopted - books_of(step.previous, agent).adopted
+            self._waived_meanwhile |= {agent for r in adopted if r.body["type"] != "balance"}
+        checked = {"HALTED"} if is_behind or agent in self._waived_meanwhile else _NOT_OF_CLAIMS
+        agrees = actual.reasons & checked == expected.reasons & checked
+        require(agrees, "gate differs", agent, actual, "but the model", expected)
+
+    def _check_books(self, agent, actual, body):
+        if agent not in self._waived_meanwhile:
+            super()._check_books(agent, actual, body)
 
     def _check_lease(self, agent, actual):
         require((agent, True) in self._judged, "wrongly open", agent, "has had no true claim")

@@ -165,8 +165,11 @@ class PartitionChecker:
             self.latch_ids += [latch_id] * (latch_id not in self.latch_ids)
         self._limit_causes[agent] = body["details"].get("LIMIT", "")
         self._seen.update(f"gate {reason}" for reason in reasons or ["OPEN"])
-        if "CATCHING_UP" in reasons:
-            return
+        if "CATCHING_UP" not in reasons:
+            self._check_books(agent, actual, body)
+
+    def _check_books(self, agent, actual, body):
+        step = self.step
         is_current = actual.balanced_at == gate(step, agent).balanced_at
         require(is_current, "gate differs", agent, "balanced_at is old in", body)
         _check_figures(agent, body["scorecard"], current_scorecard(step, agent))
