@@ -151,7 +151,7 @@ class PartitionChecker:
             self.faults.append({name: body[name] for name in ("topic", "partition", "offset")})
 
     def _check_gate(self, body):
-        agent, step, reasons = body["agent"], self.step, frozenset(body["reasons"])
+        agent, reasons = body["agent"], frozenset(body["reasons"])
         skill = body["skill"] and body["skill"]["state"]
         shadow = bool(body.get("shadow")), frozenset(body.get("enforced", ()))
         sizes = (body.get(n) and Fraction(body[n]) for n in ("size", "capital", "max_capital"))
