@@ -4,13 +4,15 @@ A cost depends only on the input, never on time, on batching or on what is cache
 the work over the same steps. The numbers are part of the rules: changing one changes the audit.
 """
 
+from datetime import date
+
 from fillgate_core.capital.limits import has_loss_limits
 from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.state import FiledClaim
 from fillgate_core.evidence.entries import after
 from fillgate_core.market.days import Days
 from fillgate_schemas.metrics import CAPITAL, is_skill_metric
-from fillgate_schemas.times import DAY, MINUTE
+from fillgate_schemas.times import DAY, MINUTE, day_number
 
 AGENT_STEP = 1_000
 """The most that one agent's waiting work may add to a step."""
@@ -21,7 +23,7 @@ DAY_COST = 28
 LIMIT_COST = 4
 """Of holding the books to the loss limits after one entry."""
 CALL_COST = 3
-"""Of scoring one decision."""
+"""Of scoring one decision at one horizon, or in the skill test."""
 CHECKPOINT_GAP = 256
 """About the most that must be folded to have the books at any time."""
 SMALL = 64
@@ -63,6 +65,20 @@ def limits_cost(agent: Agent, since: int, now: int) -> int:
         since = max(since, Days.of(policy).start(now))
     days, entries = _days(agent, since, now), agent.evidence.count_from(since)
     return days * day_cost(agent) + entries * limit_cost(agent)
+
+
+def rescoring_cost(agent: Agent, first: date, now: int) -> int:
+    """Of scoring its decisions again from that date. Recent sessions alone count as nothing."""
+    skill, policy = agent.state.skill, agent.policy
+    if skill is None or not skill.track.call_days:
+        return 0
+    start = max(skill.track.call_days[0], day_number(first))
+    if start * DAY >= now - LONG_AGO:
+        return 0
+    # Earlier decisions are still held then. Two days a session allow for weekends and holidays.
+    held_from = start - 2 * max(*policy.horizons, policy.skill_horizon)
+    calls = sum(count for day, count in skill.track.calls_by_day.items() if day >= held_from)
+    return CALL_COST * (calls * (len(policy.horizons) + 1) + now // DAY - start)
 
 
 def day_cost(agent: Agent) -> int:

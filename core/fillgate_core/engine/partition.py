@@ -7,6 +7,7 @@ from heapq import heappush
 from typing import Any
 
 from fillgate_core.capital.limits import has_loss_limits
+from fillgate_core.engine import costs
 from fillgate_core.engine.agent import NEVER, Agent
 from fillgate_core.engine.chain import Draft, StepContext
 from fillgate_core.engine.price_index import PriceIndex
@@ -141,12 +142,11 @@ class Partition:
         self.without_evidence.add(name)
         agent.wakes_at = NEVER  # it is being touched, which will set its timer
         if isinstance(lapsed, LapsedAgent):  # it has missed any new policy, and any new bars
-            agent.must_rejudge = self.must_record = True
             agent.forget_from(-1)
             if lapsed.public_key != policy.public_key:
                 state.drop_claims()
-            if state.skill is not None:
-                self.track(agent).rescore_from(date.min)
+            self.rescore(agent, date.min)
+            agent.must_rejudge, self.must_record = not state.backlog, True
         return agent
 
     def _agent(self, name: str, state: AgentState, policy: AgentPolicy) -> Agent:
@@ -170,6 +170,14 @@ class Partition:
     def track(self, agent: Agent) -> SkillTrack:
         state = agent.state.skill.track if agent.state.skill else SkillTrackState()
         return SkillTrack(agent.name, state, agent.policy, self.pages, self.bars.market())
+
+    def rescore(self, agent: Agent, first: date) -> None:
+        """Has its decisions scored again from that date, over several steps if they are many."""
+        self.track(agent).rescore_from(first)
+        cost = costs.rescoring_cost(agent, first, self.context.at)
+        if self.rules.budgets_work and cost > costs.AGENT_STEP:
+            agent.state.backlog = max(agent.state.backlog, cost)
+            self.note_work(agent)
 
     def is_past(self, agent: Agent, deadline: int) -> bool:
         """Whether the deadline has come. If not, it schedules an update of the gate for then."""

@@ -9,6 +9,7 @@ from fillgate_core.engine.partition import Partition, read_policy
 from fillgate_core.engine.state import StoredPolicy
 from fillgate_core.market.days import Days
 from fillgate_core.rules.definitions import Definitions
+from fillgate_core.skill.track import scoring_terms
 from fillgate_schemas import wire
 from fillgate_schemas.audit import PolicyRecord
 from fillgate_schemas.control import Command
@@ -104,19 +105,23 @@ def refold(partition: Partition) -> None:
         definitions = Definitions.of(policy)
         budget -= agent.history.redefine(definitions, budget)
         if agent.history.definitions == definitions:
-            zone = policy.zone(policy.session_timezone)
-            if agent.state.skill and zone != agent.policy.zone(agent.policy.session_timezone):
-                partition.track(agent).rescore_from(date.min)
+            must_rescore = _skill_terms(policy) != _skill_terms(agent.policy)
             if _valuation_terms(policy) != _valuation_terms(agent.policy):
                 agent.forget_from(-1)
                 agent.late_from = 0
             agent.follow(policy)
+            if must_rescore:
+                partition.rescore(agent, date.min)
             agent.state.policy, agent.must_rejudge = partition.policy_number, True
             partition.touch(agent.name)
     followed = {agent.state.policy for agent in behind} | {partition.policy_number}
     state.policies = {n: stored for n, stored in state.policies.items() if n in followed}
     if partition.is_refolding:
         partition.use(partition.revised_rules)
+
+
+def _skill_terms(policy: AgentPolicy) -> tuple[object, ...]:
+    return scoring_terms(policy), policy.zone(policy.session_timezone)
 
 
 def _valuation_terms(policy: AgentPolicy) -> tuple[object, ...]:

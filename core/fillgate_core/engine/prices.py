@@ -39,7 +39,7 @@ def apply_prices(partition: Partition, records: Sequence[Record]) -> None:
             marks.add(record, *price)
         elif price.date > _DATE_LINE.date_at(receipt(record)):
             _fault(partition, record, "in_the_future", f"date {price.date} is in the future")
-        else:
+        elif not (partition.rules.budgets_work and partition.bars.has(price)):
             partition.bars.add(price)
             bars[price.symbol] = min(price.date, bars.get(price.symbol, date.max))
     valued = bars if partition.rules.books.values_at_closes else {}
@@ -122,7 +122,7 @@ def _rescore(partition: Partition, first_bars: Mapping[str, date]) -> None:
             continue
         track = partition.track(agent)
         if days := [day for symbol, day in first_bars.items() if track.follows(symbol)]:
-            track.rescore_from(min(days))
+            partition.rescore(agent, min(days))
             partition.earliest_price = min(partition.earliest_price, track.hours.closes(min(days)))
             partition.must_record = True
             partition.touch(name)

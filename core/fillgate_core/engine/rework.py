@@ -130,7 +130,7 @@ def _work(partition: Partition, undone: Mapping[str, _Undone], extra: Mapping[st
             share = min(costs.AGENT_STEP, state.backlog, left)
             state.backlog, left = state.backlog - share, left - share
             if budget := share + added + extra.get(agent.name, 0):
-                _prepare(agent, budget, partition.context.at)
+                _prepare(partition, agent, budget)
         if not agent.evidence.is_saved:
             agent.history.fold_at_most(0)
         # Whatever came meanwhile is held against its claims once it has caught up.
@@ -149,7 +149,8 @@ def _fold_and_value(agent: Agent, added: int) -> None:
     history.fold_at_most(max(0, began + added - history.fold_until().folded))
 
 
-def _prepare(agent: Agent, budget: int, now: int) -> None:
+def _prepare(partition: Partition, agent: Agent, budget: int) -> None:
+    now = partition.context.at
     budget -= agent.history.fold_at_most(budget)
     for claim in _windows(agent):
         budget = prepare_window(agent, claim, budget)
@@ -159,6 +160,10 @@ def _prepare(agent: Agent, budget: int, now: int) -> None:
         for starts_day in agent.limits.scanning(agent.policy, now):
             budget -= costs.day_cost(agent) if starts_day else costs.limit_cost(agent)
             if budget <= 0:
+                break
+    if budget > 0 and agent.state.skill:
+        for rows in partition.track(agent).scoring():
+            if (budget := budget - costs.CALL_COST * (rows + 1)) <= 0:
                 break
 
 

@@ -50,6 +50,8 @@ class UnknownAgents:
         # Readers keep an agent's last event, so that one must block whatever happens later.
         update_gate(partition, agent, allow_shadow=False)
         partition.audit(LapsedRecord, agent=agent.name)
+        agent.state.backlog = 0  # all is worked out again if it comes back
+        partition.note_work(agent)
         partition.lapsed[agent.name] = LapsedAgent(agent.state, agent.policy.public_key)
         partition.touched.pop(agent.name, None)
         self._present.remove(agent.name)

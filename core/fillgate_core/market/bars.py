@@ -102,6 +102,10 @@ class Bars:
         self._pages["bars", "", bar.date.toordinal()] = page
         self.clear_cache()
 
+    def has(self, bar: Bar) -> bool:
+        """Whether adding it would change nothing, as when a feed sends its history again."""
+        return self._page(bar.date).by_symbol.get(bar.symbol) == Prices.of(bar)
+
     def closes(self, symbol: str, first: date, last: date) -> Iterator[tuple[date, Decimal]]:
         """The symbol's closes on these dates and between, newest first."""
         market, days = self.market(), self._days

@@ -5,8 +5,8 @@ later ones are scored again.
 """
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import cache
 
@@ -52,6 +52,14 @@ class SkillTrackState(Struct):
     stale_from: date | None = None
     scored_under: str = ""
     """The policy values that they were scored under."""
+
+
+def scoring_terms(policy: AgentPolicy) -> str:
+    """The policy's values that scores depend on. It has the zone's name, but not its rules."""
+    since = policy.since.ns if policy.since else None
+    keys = (*policy.horizons, policy.skill_horizon, policy.benchmark, policy.max_bet, since)
+    hours = (policy.session_open, policy.session_close, policy.session_timezone)
+    return " ".join(map(str, (*keys, *hours)))
 
 
 class SkillTrack:
@@ -131,30 +139,37 @@ class SkillTrack:
             if call.time > since
         ]
 
-    def _catch_up(self) -> None:
+    def scoring(self) -> Iterator[int]:
+        """Scores each session that is not up to date, and yields how many rows that took.
+
+        It may be dropped after any of them, and a later one goes on from there.
+        """
         state, policy = self._state, self._policy
-        since = policy.since.ns if policy.since else None
-        keys = (*policy.horizons, policy.skill_horizon, policy.benchmark, policy.max_bet, since)
-        hours = (policy.session_open, policy.session_close, policy.session_timezone)
-        settings = " ".join(map(str, (*keys, *hours)))
-        if settings != state.scored_under:
-            state.scored_under, state.stale_from = settings, date.min
+        if (terms := scoring_terms(policy)) != state.scored_under:
+            state.scored_under, state.stale_from = terms, date.min
         if state.stale_from is None:
             return
-        start = bisect_left(state.sessions, state.stale_from)
-        state.sessions[start:] = sessions(self._market, policy, state.first_calls, state.stale_from)
-        state.stale_from = None
+        del state.sessions[bisect_left(state.sessions, state.stale_from) :]
         cohort = cache(self._cohort)
-        for index in range(start, len(state.sessions)):
-            before = self._after(index)
-            totals = dict(before.totals)
+        for day in sessions(self._market, policy, state.first_calls, state.stale_from):
+            index, before = len(state.sessions), self._after(len(state.sessions))
+            state.sessions.append(day)
+            totals, rows = dict(before.totals), len(cohort(index).entered)
             for horizon in policy.horizons:
                 if (entry := index + 1 - horizon) >= 0:
-                    matured = self._totals(cohort(entry).entered, state.sessions[entry : index + 1])
+                    matured = self._totals(cohort(entry).entered, state.sessions[entry:])
                     totals[horizon] = totals.get(horizon, Totals()) + matured
+                    rows += len(cohort(entry).entered)
             held = [cohort(n) for n in range(max(0, index + 1 - policy.skill_horizon), index + 1)]
             reading = after_session(before.reading, held, self._market, policy)
             self._pages["scored", self._agent, index + 1] = ScoredSession(totals, reading)
+            state.stale_from = day + timedelta(days=1)
+            yield rows
+        state.stale_from = None
+
+    def _catch_up(self) -> None:
+        for _ in self.scoring():
+            pass
 
     def _totals(self, calls: Iterable[Call], held: list[date]) -> Totals:
         rows = [score(call, held, self._market, self._policy, [len(held)]) for call in calls]

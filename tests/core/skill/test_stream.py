@@ -11,38 +11,11 @@ from fillgate_core.engine.state import EngineState, StoredPage
 from fillgate_core.skill import Call, Market
 from fillgate_schemas.times import MINUTE, SECOND, format_time
 from fillgate_schemas.zones import installed_zone
+from tests.core.skill.stream import YEAR, decide, diverging, go_to, publish, trade
 from tests.support.engine import Rig, card, close, opened
 from tests.support.markets import HOURS, bar, random_bars, rules, weekdays
 
 DAYS = weekdays(14)
-YEAR = 365 * 86400
-
-
-def go_to(rig, at):
-    return rig.step((at - rig.now) // SECOND)
-
-
-def decide(rig, symbol, action, **fields):
-    return rig.send(
-        "claims", {"type": "decision", "agent": "a", "symbol": symbol, "action": action, **fields}
-    )
-
-
-def publish(rig, *bars):
-    rig.send("prices", *(b.model_dump(mode="json") for b in bars))
-
-
-def diverging(day):
-    return [bar(s, day, 100, close) for s, close in (("UP", 103), ("DOWN", 97), ("SPY", 100))]
-
-
-def trade(rig, days, down="SELL"):
-    for day in days:
-        decide(rig, "UP", "BUY")
-        decide(rig, "DOWN", down)
-        go_to(rig, HOURS.closes(day) + MINUTE)
-        publish(rig, *diverging(day))
-        rig.step()
 
 
 def verdicts(rig, **claimed):
