@@ -99,18 +99,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The tokens file can't be used, so tokens that were removed from it still work."
-          runbook: docs/runbook.md#first-look
+          runbook: docs/http.md#tokens
 
       - alert: FillgateWebhookLate
         expr: max(fillgate_webhook_delay_seconds) > 300
         labels: {severity: warning}
         annotations:
           summary: "The webhook's receiver is failing, so notices of blocks are waiting."
-          runbook: docs/runbook.md#first-look
+          runbook: docs/monitoring.md#delivery
 
       - alert: FillgateWebhookDropped
         expr: sum(increase(fillgate_webhook_failures_total{outcome="dropped"}[10m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "A notice of a block or a reopening was never delivered."
-          runbook: docs/runbook.md#first-look
+          runbook: docs/monitoring.md#delivery

@@ -76,9 +76,18 @@ def test_its_links_lead_somewhere(path):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
         linked = path.parent / target if target else path
         assert linked.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+        assert not anchor or anchor in anchors_of(linked)
+
+
+def test_each_alert_leads_to_a_section():
+    links = re.findall(r"runbook: (.*)#(.*)", (ROOT / "deploy/alerts.yaml").read_text())
+    assert links
+    assert [anchor for page, anchor in links if anchor not in anchors_of(ROOT / page)] == []
+
+
+def anchors_of(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
 def test_every_reason_metric_policy_key_and_command_is_documented():
