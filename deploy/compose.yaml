@@ -65,6 +65,7 @@ services:
       FILLGATE_SASL_PASSWORD_FILE: /run/secrets/gate
       FILLGATE_HTTP_TOKENS_FILE: /run/secrets/tokens.toml
       FILLGATE_SIGNING_KEY: /run/secrets/checkpoint.key
+      TMPDIR: /var/lib/fillgate # old evidence waits there, and /tmp is in memory
     volumes: ["snapshots:/var/lib/fillgate"]
     secrets: [gate, tokens.toml, checkpoint.key]
     ports: ["127.0.0.1:8080:8080"]

@@ -1,9 +1,15 @@
+import asyncio
 import json
 import resource
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import pytest
 
+from fillgate.errors import LogError
+from fillgate.reports.preview import preview_command
+from fillgate.runner.state import packs
 from tests.support.cli import eventually
 from tests.support.engine import card
 from tests.support.site import closed
@@ -75,13 +81,48 @@ def test_a_folder_that_cannot_be_written_costs_only_a_warning(site):
     assert site.reasons() == []
 
 
+def test_a_snapshot_that_fails_as_the_gate_stops_leaves_the_audit_signed(site, monkeypatch):
+    public = site("keygen", site.directory / "key").stdout.strip()
+    site.claim(card(*[1] * WINS))
+    with monkeypatch.context() as patch:
+        patch.setattr(packs, "TemporaryFile", partial(TemporaryFile, dir=site.directory / "none"))
+        ran = site.settle("--signing-key", site.directory / "key")
+    assert "the temporary file for old evidence failed" in ran.stderr
+    site("replay", f"--public-key={public}")
+
+
+def test_a_command_that_meets_a_damaged_pack_says_so_and_keeps_its_index(site):
+    site.claim(card(*[1] * WINS))
+    site.settle()
+    site("explain", "a")
+    [pack], indexes = files(site, "pack"), files(site, "sqlite")
+    pack.write_bytes(bytes(pack.stat().st_size))
+    assert f"{pack} was damaged" in site("explain", "a", expect=2).stderr
+    assert files(site, "sqlite") == indexes != []
+    site("explain", "a")
+
+
+def test_a_preview_that_meets_a_damaged_pack_gives_a_message(site):
+    site.settle()
+    [pack] = files(site, "pack")
+    pack.write_bytes(bytes(pack.stat().st_size))
+    command = {"type": "policy", "by": "ops", "why": "-", "policy": {"default": {"since": 1}}}
+
+    async def preview():
+        async with site.open() as log:
+            await preview_command(log, command, pack.parents[1])
+
+    with pytest.raises(LogError, match="was damaged"):
+        asyncio.run(preview())
+
+
 def test_a_full_disk_opens_nothing_and_loses_nothing(site):
     site.claim(card(*[1] * WINS))
 
-    def no_room():
+    def no_room():  # It would cut short any bytecode that Python wrote, too.
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
-    gate = site.start("run", preexec_fn=no_room)
+    gate = site.start("run", env={"PYTHONDONTWRITEBYTECODE": "1"}, preexec_fn=no_room)
     eventually(lambda: gate.poll() is not None or "disk" in gate.output.read_text())
     assert "disk" in gate.output.read_text()
     site("check", "a", expect=2)

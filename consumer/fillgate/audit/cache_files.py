@@ -14,6 +14,10 @@ class CacheError(Exception):
     """Such a file failed or is damaged. The work must be done again without what it held."""
 
 
+class DatabaseError(CacheError):
+    """It was an SQLite file that failed."""
+
+
 def open_cache(path: Path, schema: str, wait_s: float = 0) -> sqlite3.Connection | None:
     """A damaged file is made afresh. None if it is locked or can't be written."""
     try:
@@ -26,7 +30,7 @@ def open_cache(path: Path, schema: str, wait_s: float = 0) -> sqlite3.Connection
             path.unlink()
             return connect(path, schema, wait_s)
     except (OSError, sqlite3.Error) as error:
-        logger.warning("running without snapshots", path=str(path), cause=str(error))
+        logger.warning("the index can't be kept", path=str(path), cause=str(error))
         return None
 
 
@@ -46,4 +50,4 @@ def as_cache_error() -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise CacheError(str(error)) from error
+        raise DatabaseError(str(error)) from error

@@ -5,6 +5,7 @@ cut the old one short. A signature rules out the first, and a checkpoint kept el
 """
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from fillgate.errors import DifferenceError
 from fillgate_core.claims.signatures import is_signed_by
@@ -27,24 +28,39 @@ class CheckpointVerifier:
     ) -> None:
         self._where = f"audit partition {partition}"
         self._public_keys = public_keys
-        self._kept = [checkpoint for checkpoint in kept if checkpoint.partition == partition]
-        self._unseen = {checkpoint.seq: checkpoint for checkpoint in self._kept}
+        # Two may differ and have one seq, if the log was rewritten between keeping them.
+        self._unseen = {wire.encode(each): each for each in kept if each.partition == partition}
         self._signed_records = 0
         self._first_without_key: int | None = None
 
     def add(self, checkpoint: CheckpointRecord) -> None:
         """Takes the next checkpoint, which replay has already verified."""
-        if self._unseen.get(checkpoint.seq) == checkpoint:
-            del self._unseen[checkpoint.seq]
+        self.found(checkpoint)
         if checkpoint.seal and checkpoint.seal.public_key in self._public_keys:
             self._signed_records, self._first_without_key = checkpoint.seq + 1, None
         elif self._first_without_key is None:
             self._first_without_key = checkpoint.seq
 
+    def found(self, checkpoint: CheckpointRecord) -> None:
+        if self._unseen:
+            self._unseen.pop(wire.encode(checkpoint), None)
+
+    def skip_before(self, seq: int) -> tuple[CheckpointRecord | None, int]:
+        """For a replay that began there. Of the kept checkpoints before it, only the newest must
+        still be found. Returns that one, and how many are left out.
+        """
+        earlier = sorted(
+            (each for each in self._unseen.values() if each.seq < seq), key=attrgetter("seq")
+        )
+        left_out = [each for each in earlier if each.seq < earlier[-1].seq]
+        for each in left_out:
+            self.found(each)
+        return earlier[-1] if earlier else None, len(left_out)
+
     def conclude(self, records: int) -> int:
         """Raises `DifferenceError`, or returns how many of the last records are not yet signed."""
         if self._unseen:
-            seq = min(self._unseen)
+            seq = min(each.seq for each in self._unseen.values())
             cause = "was rewritten" if seq < records else f"was cut short, to {records} records"
             raise DifferenceError(f"{self._where} {cause}: it lacks the kept checkpoint, seq {seq}")
         if not self._public_keys:

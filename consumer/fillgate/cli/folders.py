@@ -16,7 +16,7 @@ from fillgate_schemas.topics import Topic
 class Folders:
     state: Path
     snapshots: Path
-    """The gate's. Other commands only read them."""
+    """The gate's. Other commands add nothing to them, and delete only a pack that is damaged."""
 
     @classmethod
     def of(cls, location: str, state_dir: Path | None, snapshot_dir: Path | None = None) -> Self:

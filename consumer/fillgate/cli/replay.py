@@ -10,7 +10,7 @@ from fillgate.cli.folders import Folders
 from fillgate.cli.options import LogOption, SnapshotDirOption, StateDirOption
 from fillgate.control.policies import load_policy
 from fillgate.errors import DifferenceError, FillgateError, InputError, reading_field
-from fillgate.reports.checkpoints import load_checkpoints, newest_of_each_partition
+from fillgate.reports.checkpoints import load_checkpoints, newest_of_each_partition, without_repeats
 from fillgate.reports.render.replay import different_text, identical_text, proof_lines, what_if_text
 from fillgate.reports.verification import Request, verify
 from fillgate.runner.replay.partition import Start
@@ -51,10 +51,11 @@ def replay(
     kept, starts = load_checkpoints(checkpoint) if checkpoint else [], {}
     if start:
         folders = Folders.of(location, state_dir, snapshot_dir)
-        for anchor in newest_of_each_partition(load_checkpoints(start)):
-            kept.append(anchor)
-            seq = min(each.seq for each in kept if each.partition == anchor.partition)
+        anchors = load_checkpoints(start)
+        for anchor in newest_of_each_partition(anchors):
+            seq = min(each.seq for each in (anchor, *kept) if each.partition == anchor.partition)
             starts[anchor.partition] = Start(anchor.step.n, seq, folders.replay, folders.snapshots)
+        kept = without_repeats(kept + anchors)
     request = Request(location, keys, kept, load_policy(what_if) if what_if else None, starts)
     try:
         results = verify(request, jobs or os.cpu_count() or 1)
@@ -67,7 +68,7 @@ def replay(
             f"the last {unsigned} audit records are not signed. If a gate is running, replay an "
             "export, which ends at a checkpoint"
         )
-    for line in proof_lines(request):
+    for line in proof_lines(request, sum(result.kept_left_out for result in results)):
         typer.echo(line)
     if what_if:
         changes = [change for result in results for change in result.changes]

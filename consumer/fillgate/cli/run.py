@@ -20,6 +20,7 @@ from fillgate.log.companions import refuse_if_emptied
 from fillgate.runner.live.partition_runner import Environment
 from fillgate.runner.live.safety import check_safety, keep_checking_safety
 from fillgate.runner.live.service import Observer, Service
+from fillgate.runner.state.snapshots import SnapshotFolder
 from fillgate.security.keys import load_private_key
 from fillgate.web import web_extra
 from fillgate.web.listener import listen
@@ -80,7 +81,7 @@ def run(
     policy = load_policy(policy_file) if policy_file else None
     folders = Folders.of(location, state_dir, snapshot_dir)
     if not kafka_servers(location):
-        refuse_if_emptied(Path(location), folders.state)
+        refuse_if_emptied(Path(location), folders.state, SnapshotFolder(folders.snapshots, 0).path)
     sealer = partial(seal, load_private_key(signing_key)) if signing_key else None
     if http or webhook:
         with web_extra("--http" if http else "--webhook"):

@@ -6,7 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fillgate.audit.cache_files import CacheError
+from fillgate.audit.cache_files import CacheError, DatabaseError
 from fillgate.audit.index import AuditIndex
 from fillgate.audit.listing import ListedRecord, listed
 from fillgate.errors import LogError
@@ -64,8 +64,10 @@ async def open_read_model(
     try:
         async with aclosing(ReadModel(log, partitions, folder, snapshots)) as model:
             yield model
-    except CacheError as error:
+    except DatabaseError as error:
         shutil.rmtree(folder, ignore_errors=True)
         raise LogError(
             f"the index in {folder} failed, and was deleted: {error}. Try again"
         ) from None
+    except CacheError as error:
+        raise LogError(f"{error}. Try again") from None

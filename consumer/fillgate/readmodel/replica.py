@@ -32,13 +32,13 @@ class Replica:
         partition: int,
         partitions: int,
         own: Path,
-        gates: Path | None,
+        gate_snapshots: Path | None,
         at: int | None,
     ) -> None:
         """It starts from the newest snapshot in either folder, or the newest as of `at`."""
         self._log, self._number, self._count, self._at = log, partition, partitions, at
         self._own = SnapshotFolder(own, partition)
-        self._gates = SnapshotFolder(gates, partition) if gates else None
+        self._shared = SnapshotFolder(gate_snapshots, partition) if gate_snapshots else None
         self._turn, self._saves = asyncio.Lock(), False
         self._store: Store | None = None
         self._driver: Driver | None = None
@@ -73,7 +73,9 @@ class Replica:
     async def _resume(self) -> Driver:
         await self.aclose()
         self._store = Store(self._own)
-        found = candidates(self._own, is_gates=False) + candidates(self._gates, is_gates=True)
+        found = candidates(self._own, is_from_gate=False) + candidates(
+            self._shared, is_from_gate=True
+        )
         choices = sorted(
             (c for c in found if self._at is None or c.file.at <= self._at), reverse=True
         )
@@ -82,7 +84,7 @@ class Replica:
         )
         self.offset = position.audit
         # Saving would copy all the gate's pages, and the gate will have a newer snapshot anyway.
-        self._saves = self._at is None and not (source and source.is_gates)
+        self._saves = self._at is None and not (source and source.is_from_gate)
         return driver
 
     async def _take_steps(self, driver: Driver) -> None:

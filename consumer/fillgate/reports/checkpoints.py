@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from fillgate.audit.proof import has_valid_seal
 from fillgate.errors import InputError
 from fillgate.importers import ReadOptions, read_file
+from fillgate_schemas import wire
 from fillgate_schemas.audit import CheckpointRecord
 
 
@@ -25,7 +26,12 @@ def load_checkpoints(file: str) -> list[CheckpointRecord]:
         checkpoints.append(checkpoint)
     if not checkpoints:
         raise InputError(f"{file}: it holds no checkpoint")
-    return checkpoints
+    return without_repeats(checkpoints)
+
+
+def without_repeats(checkpoints: Iterable[CheckpointRecord]) -> list[CheckpointRecord]:
+    """A daily job may append the same ones again."""
+    return list({wire.encode(each): each for each in checkpoints}.values())
 
 
 def newest_of_each_partition(checkpoints: Iterable[CheckpointRecord]) -> list[CheckpointRecord]:

@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 from typing import NamedTuple
 
-from fillgate.audit.cache_files import CacheError
 from fillgate.control.policies import Revision, as_read_by, policy_command
 from fillgate.control.policy_changes import Effect, KeyChange, last_changed_in, policy_changes
 from fillgate.control.topic import encode_commands
@@ -53,7 +52,7 @@ async def diff_policy(
         why_no_gates = f"that takes over {within_s:g} s on this log; `fillgate policy diff` waits"
     except DeniedError as error:
         why_no_gates = f"that reads the evidence, with the rights of `init --auditor`: {error}"
-    except (LogError, DifferenceError, CacheError) as error:
+    except (LogError, DifferenceError) as error:
         why_no_gates = str(error)
     added = sorted(new.agents.keys() - old.agents.keys())
     removed = sorted(old.agents.keys() - new.agents.keys())

@@ -6,7 +6,9 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
+from fillgate.audit.cache_files import CacheError
 from fillgate.audit.reader import end_offset, entries_among
+from fillgate.errors import LogError
 from fillgate.log.port import Log, TopicPartition
 from fillgate.log.progress import Progress
 from fillgate.log.reading import read_batches
@@ -48,10 +50,13 @@ async def preview_command(log: Log, command: Document, snapshots: Path | None = 
     preview, partitions = Preview([], []), await log.partitions()
     for partition in range(partitions):
         folder = SnapshotFolder(snapshots, partition) if snapshots else None
-        choices = candidates(folder, is_gates=True)
+        choices = candidates(folder, is_from_gate=True)
         driver, position, _ = await resume(log, partition, partitions, Store(), choices)
-        async with aclosing(driver):
-            await _apply(driver, await _catch_up(log, driver, position.audit), command, preview)
+        try:
+            async with aclosing(driver):
+                await _apply(driver, await _catch_up(log, driver, position.audit), command, preview)
+        except CacheError as error:
+            raise LogError(f"{error}. Try again") from None
     return preview
 
 

@@ -3,14 +3,16 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from fillgate.audit.proof import CheckpointVerifier
+from fillgate.audit.reader import offset_after, read_batches
 from fillgate.errors import DifferenceError
 from fillgate.log import open_log
+from fillgate.log.port import Log
 from fillgate.processes import end_with_parent
 from fillgate.reports.what_if import Change, WhatIf
 from fillgate.runner.driver import Driver
@@ -35,6 +37,8 @@ class Verified(NamedTuple):
     unsigned: int
     """How many of the last audit records the given keys have not signed."""
     changes: list[Change]
+    kept_left_out: int
+    """How many kept checkpoints were not looked for, since the replay began after them."""
 
 
 def verify(request: Request, jobs: int) -> list[Verified]:
@@ -73,5 +77,19 @@ async def _verify_partition(request: Request, partition: int) -> Verified:
                 await what_if.take(driver, step)
 
         replayed = await replay_partition(log, partition, on_step, request.starts.get(partition))
+        last_before, left_out = checkpoints.skip_before(replayed.first_seq)
+        if last_before and (stored := await _stored_as(log, last_before)):
+            checkpoints.found(stored)
     unsigned = checkpoints.conclude(replayed.audit_records)
-    return Verified(replayed, unsigned, what_if.changes() if what_if else [])
+    return Verified(replayed, unsigned, what_if.changes() if what_if else [], left_out)
+
+
+async def _stored_as(log: Log, kept: CheckpointRecord) -> CheckpointRecord | None:
+    """The checkpoint that the log has at its time and seq, if any."""
+    start = await offset_after(log, kept.partition, kept.at - 1)
+    async with aclosing(read_batches(log, kept.partition, start)) as batches:
+        async for entries in batches:
+            for entry in entries:
+                if entry.seq >= kept.seq:
+                    return entry.parse(CheckpointRecord) if entry.is_a("checkpoint") else None
+    return None

@@ -4,8 +4,9 @@ The live gate, replay, what-if and the read model all go through a `Driver`.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Self, TypeVar
 
@@ -86,19 +87,28 @@ class Driver:
     async def save_snapshot(
         self, position: Position, audit: Callable[[str], Awaitable[None]] | None = None
     ) -> None:
-        """Call it only if `keeps_snapshots`. A failure to write costs only a warning.
+        """Call it only if `keeps_snapshots`. A folder that can't be written costs only a warning.
 
         `audit` gets the digest first, so a crash before the save leaves the old snapshot in use.
         """
         store = self._store
         assert store is not None
-        try:
+        draft = None
+        with self._warning_of_failure():
             draft = await on_engine_thread(
                 partial(store.draft_snapshot, self.engine.state, position)
             )
-            if audit is not None:
-                await audit(digest(draft.content))
+        if draft is None:
+            return
+        if audit is not None:
+            await audit(digest(draft.content))
+        with self._warning_of_failure():
             await on_engine_thread(partial(store.save_snapshot, draft))
+
+    @contextmanager
+    def _warning_of_failure(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             logger.warning("could not save a snapshot", partition=self.partition, cause=str(error))
 

@@ -88,7 +88,9 @@ def test_the_write_ahead_file_of_an_emptied_log_is_kept(quick):
     assert ahead.read_bytes() == b"the last commits"
 
 
-def test_snapshots_alone_show_that_an_empty_file_was_a_log(quick):
+@pytest.mark.parametrize("folder", ["FILLGATE_STATE_DIR", "FILLGATE_SNAPSHOT_DIR"])
+def test_snapshots_alone_show_that_an_empty_file_was_a_log(quick, folder):
+    quick.env[folder] = str(quick.directory / "kept")
     run_once(quick)
     quick.path.write_bytes(b"")
     (quick.directory / "log.db-owner").unlink()

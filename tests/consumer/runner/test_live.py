@@ -1,11 +1,14 @@
 """The live gate, driven by the real commands on both logs."""
 
+import asyncio
 import json
 import subprocess
 from hashlib import sha256
 
 import pytest
 
+from fillgate.runner.live.partition_runner import Environment, take_partition
+from fillgate_core.engine import costs
 from tests.support.cli import eventually, json_lines, shared_data
 from tests.support.engine import card
 from tests.support.site import closed, stop
@@ -94,3 +97,20 @@ def test_the_chain_checks_with_sha256_alone(file_site):
 def test_reading_a_log_that_is_not_there_creates_nothing(site, command):
     assert site(*command, expect=2).stderr.startswith("fillgate: ")
     assert not site.path.exists()
+
+
+def test_a_backlog_of_costly_claims_does_not_hold_back_the_first_heartbeat(quick, monkeypatch):
+    monkeypatch.setattr(costs, "AGENT_STEP", 1)
+    quick("init")
+    quick.policy("max_claims_per_minute = 9999")
+    quick.publish("fills", *(closed(1, id=str(n)) for n in range(200)))
+    quick.publish("claims", *[{"agent": "a", "since": "2026-06-01", "scorecard": card(1)}] * 3100)
+
+    async def take_steps():
+        async with quick.open() as log, take_partition(Environment(log, 1), 0, None) as runner:
+            while not runner.input_reader.is_idle and runner.engine.state.chain.steps < 100:
+                await runner.take_step()
+                await asyncio.sleep(0.001)
+
+    asyncio.run(take_steps())
+    assert quick.tail("gates", "heartbeat")

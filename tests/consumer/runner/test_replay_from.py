@@ -85,6 +85,36 @@ def test_a_log_that_was_rewritten_from_before_the_checkpoint_is_found(site):
     assert "rewritten" in as_auditor(site, "--from", kept, expect=1)
 
 
+@pytest.mark.parametrize("replay", [as_auditor, lambda s, *a, **o: s("replay", *a, **o).stdout])
+def test_a_checkpoint_of_a_rewritten_log_does_not_hide_the_one_kept_before_it(site, replay):
+    trade_a_day(site)
+    backup = shutil.copy(site.path, site.directory / "backup")
+    kept = trade_a_day(site).rename(site.directory / "kept.jsonl")
+    replay(site, "--from", kept)
+    shutil.copy(backup, site.path)
+    trade_a_day(site)
+    kept.write_text(kept.read_text() + trade_a_day(site).read_text().splitlines()[-1])
+    assert "rewritten" in replay(site, "--from", kept, expect=1)
+
+
+def test_of_two_kept_checkpoints_with_one_seq_neither_hides_the_other(site):
+    backup = shutil.copy(site.path, site.directory / "backup")
+    first = trade_a_day(site, 1).read_text()
+    shutil.copy(backup, site.path)
+    kept = trade_a_day(site, 1)
+    kept.write_text(first + kept.read_text())
+    assert "rewritten" in as_auditor(site, "--checkpoint", kept, expect=1)
+
+
+def test_it_says_how_many_kept_checkpoints_it_did_not_look_for(site):
+    trade_a_day(site)
+    kept = trade_a_day(site)
+    count = len(kept.read_text().splitlines())
+    assert f"every kept checkpoint ({count})" in as_auditor(site, "--from", kept)
+    said = as_auditor(site, "--from", kept)
+    assert f"the newest 2 kept checkpoints; {count - 2} older ones were not looked for" in said
+
+
 def test_an_older_kept_checkpoint_is_still_checked(site):
     old = trade_a_day(site)
     as_auditor(site, "--from", new := trade_a_day(site))

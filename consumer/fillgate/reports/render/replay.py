@@ -18,7 +18,7 @@ def different_text(difference: DifferenceError) -> str:
 
 
 def identical_text(results: Sequence[Replayed]) -> str:
-    skipped = sum(r.source.file.seq for r in results if r.source)
+    skipped = sum(result.first_seq for result in results)
     lines = [
         f"IDENTICAL: {sum(r.audit_records for r in results) - skipped} audit records and "
         f"{sum(r.gate_events for r in results)} gate events, "
@@ -27,20 +27,25 @@ def identical_text(results: Sequence[Replayed]) -> str:
     for result in results:
         line = f"  partition {result.partition}: {result.inputs} inputs, head {result.head}"
         if source := result.source:
-            whose = "the gate's" if source.is_gates else "an earlier replay's"
+            whose = "the gate's" if source.is_from_gate else "an earlier replay's"
             line += f"; from {whose} snapshot at seq {source.file.seq}"
         unread = f"; {result.unread_inputs} later inputs are not yet audited"
         lines.append(line + (unread if result.unread_inputs else ""))
     return "\n".join(lines)
 
 
-def proof_lines(request: Request) -> list[str]:
+def proof_lines(request: Request, kept_left_out: int) -> list[str]:
     """What a successful replay has proved with the request's keys and kept checkpoints."""
     lines = []
     if request.public_keys:
         which = " that was replayed" if request.starts else ""
         lines.append(f"SIGNED: the given key vouches for every audit record{which}")
-    if request.kept:
+    if kept_left_out:
+        lines.append(
+            f"WHOLE: it holds the newest {len(request.kept) - kept_left_out} kept checkpoints; "
+            f"{kept_left_out} older ones were not looked for"
+        )
+    elif request.kept:
         lines.append(f"WHOLE: it holds every kept checkpoint ({len(request.kept)})")
     return lines
 

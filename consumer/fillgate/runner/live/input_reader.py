@@ -55,12 +55,10 @@ class InputReader:
     async def close(self) -> None:
         await asyncio.gather(*(reader.close() for reader in self._readers.values()))
 
-    async def read(
-        self, sample_by: int | None, most_claims: int = STEP_CLAIMS
-    ) -> dict[Topic, list[Record]]:
+    async def read(self, sample_by: int | None) -> dict[Topic, list[Record]]:
         """The next step's input. The end offsets are fetched again no later than `sample_by`."""
         self.wake.clear()
-        claims = self._readers[Topic.CLAIMS].take(max(0, most_claims - len(self._held)))
+        claims = self._readers[Topic.CLAIMS].take(STEP_CLAIMS - len(self._held))
         self._held += claims
         self._claims_taken += len(claims)
         if claims or self._clock() >= self.next_sample(sample_by):

@@ -19,14 +19,13 @@ from fillgate.errors import ClockError
 from fillgate.log.port import Log, TopicPartition, Writer
 from fillgate.runner.live.figures import FreshFigures
 from fillgate.runner.live.heartbeat_writer import HeartbeatWriter
-from fillgate.runner.live.input_reader import STEP_CLAIMS, InputReader
+from fillgate.runner.live.input_reader import InputReader
 from fillgate.runner.live.notifier import NoticeProgress, Notifier, resume_after
 from fillgate.runner.live.recovery import Recovered, recover, replay_cost
 from fillgate.runner.state.snapshots import Position
 from fillgate.runner.state.store import Store
 from fillgate.security.clock import CLOCK_TOLERANCE_MS, ahead_of_clock
 from fillgate_core.engine import Inputs, Sealer, StepContext
-from fillgate_core.engine.admission import MAX_WAITING
 from fillgate_core.engine.costs import AGENT_STEP
 from fillgate_core.engine.state import Source
 from fillgate_schemas.audit import Safety
@@ -136,13 +135,7 @@ class PartitionRunner:
         """Takes one step over whatever has arrived. Never waits for input."""
         if self._heartbeat_writer.states_are_due(self._now()):
             await self._repeat_states()
-        # A backlog of claims was sent slowly, so reading it must not overflow an agent's queue.
-        room = (
-            STEP_CLAIMS
-            if self.input_reader.has_read_backlog
-            else MAX_WAITING - self.engine.longest_queue
-        )
-        inputs = await self.input_reader.read(self.engine.settles_at(), min(room, STEP_CLAIMS))
+        inputs = await self.input_reader.read(self.engine.settles_at())
         now, drained_at = self._now(), self.input_reader.drained_at
         sends_heartbeat = self.input_reader.has_read_backlog and self._heartbeat_writer.is_due(
             now, drained_at
@@ -185,14 +178,14 @@ class PartitionRunner:
                 await self.input_reader.wake.wait()
 
     async def finish(self) -> None:
-        """Before stopping: saves a snapshot if worthwhile, and checkpoints all that was read."""
+        """Before stopping: checkpoints all that was read, and saves a snapshot if worthwhile."""
         if self._heartbeat_writer.has_sent_heartbeat:
             self._figures.refresh(finishing=True)
             await self._send(self._heartbeat_writer.heartbeat(None, always=True))
-        if self._cost_since_snapshot >= self._env.snapshot_records // 10:
-            await self._snapshot()
         if self._has_something_to_checkpoint():
             await self._checkpoint()
+        if self._cost_since_snapshot >= self._env.snapshot_records // 10:
+            await self._snapshot()
         if self._notices is not None:
             # The first heartbeat shows the notifier where the events end. The second saves its
             # progress, so that the next run repeats nothing.

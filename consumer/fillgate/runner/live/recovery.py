@@ -43,7 +43,7 @@ async def recover(log: Log, partition: int, partitions: int, store: Store | None
     if store is None:
         driver, offset = Driver(partition, partitions, None), 0
     else:
-        choices = candidates(store.folder, is_gates=True)
+        choices = candidates(store.folder, is_from_gate=True)
         resumed = await resume(log, partition, partitions, store, choices, owns_log=True)
         driver, offset = resumed.driver, resumed.position.audit
     has_snapshot = offset > 0

@@ -49,6 +49,10 @@ class Replayed:
     unread_inputs: int = 0
     """Records past the last recorded step, which no digest covers yet."""
 
+    @property
+    def first_seq(self) -> int:
+        return self.source.file.seq if self.source else 0
+
 
 StepCallback = Callable[[Driver, ReplayedStep], Awaitable[None]]
 
@@ -59,30 +63,26 @@ class Start(NamedTuple):
     step: int
     seq: int
     """The first audit record that must be compared. It is in that step or an earlier one."""
-    own: Path
-    gates: Path
-    """These two hold snapshots: those of earlier replays, which come first, and the gate's."""
+    own_snapshots: Path
+    """Those of earlier replays, which are tried first."""
+    gate_snapshots: Path
 
 
 async def replay_partition(
     log: Log, partition: int, on_step: StepCallback | None = None, start: Start | None = None
 ) -> Replayed:
     """Raises `DifferenceError` at the first difference. Safe while a gate is running."""
-    own = SnapshotFolder(start.own, partition) if start else None
-    choices = (
-        [
-            choice
-            for folder, is_gates in ((own, False), (SnapshotFolder(start.gates, partition), True))
-            for choice in candidates(folder, is_gates=is_gates)
-            if choice.file.seq <= start.seq
-        ]
-        if start
-        else []
-    )
+    own, choices = None, []
+    if start:
+        own, shared = (
+            SnapshotFolder(p, partition) for p in (start.own_snapshots, start.gate_snapshots)
+        )
+        found = candidates(own, is_from_gate=False) + candidates(shared, is_from_gate=True)
+        choices = [choice for choice in found if choice.file.seq <= start.seq]
     try:
         resumed = await resume(log, partition, await log.partitions(), Store(own), choices)
         # What rests on the gate's own snapshot must not pass later for a replay's.
-        saves = start and not (resumed.source and resumed.source.is_gates)
+        saves = start and not (resumed.source and resumed.source.is_from_gate)
         async with aclosing(resumed.driver):
             return await _replay(log, resumed, on_step, start.step if start and saves else None)
     except TruncatedError as error:

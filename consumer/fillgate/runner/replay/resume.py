@@ -20,7 +20,7 @@ logger = structlog.get_logger()
 
 class Candidate(NamedTuple):
     file: SnapshotFile
-    is_gates: bool
+    is_from_gate: bool
     """A gate's snapshot has its digest in the audit. A reader's own need only be of this log."""
 
 
@@ -31,10 +31,10 @@ class Resumed(NamedTuple):
     """None if it starts from offset zero."""
 
 
-def candidates(folder: SnapshotFolder | None, *, is_gates: bool) -> list[Candidate]:
+def candidates(folder: SnapshotFolder | None, *, is_from_gate: bool) -> list[Candidate]:
     """Newest first."""
     files = folder.newest_first() if folder else []
-    return [Candidate(file, is_gates) for file in files]
+    return [Candidate(file, is_from_gate) for file in files]
 
 
 async def resume(
@@ -51,7 +51,7 @@ async def resume(
         path = choice.file.path
         try:
             loaded = await on_engine_thread(choice.file.load)
-            if loaded and await _is_borne_out(log, partition, *loaded, choice.is_gates):
+            if loaded and await _is_borne_out(log, partition, *loaded, choice.is_from_gate):
                 snapshot = loaded[0]
                 await on_engine_thread(partial(store.start_from, snapshot, path.parent))
                 start = partial(Driver, partition, partitions, store, snapshot.state)
@@ -61,18 +61,18 @@ async def resume(
         except OSError as error:
             cause, is_lost = str(error), isinstance(error, FileNotFoundError)
         logger.warning("passing over a snapshot", path=str(path), cause=cause)
-        if is_lost and (owns_log or not choice.is_gates):
+        if is_lost and (owns_log or not choice.is_from_gate):
             with suppress(OSError):
                 path.unlink()
     return Resumed(Driver(partition, partitions, store), Position(), None)
 
 
 async def _is_borne_out(
-    log: Log, partition: int, snapshot: Snapshot, digest: str, is_gates: bool
+    log: Log, partition: int, snapshot: Snapshot, digest: str, is_from_gate: bool
 ) -> bool:
     offset = max(0, snapshot.position.audit)
     with suppress(TruncatedError, DamagedRecordError):
-        if is_gates:
+        if is_from_gate:
             entry = await first_entry(log, partition, offset)
             return entry is not None and entry.parse(AuditHeader).step.snapshot == digest
         entry = await first_entry(log, partition, max(0, offset - 1), offset)

@@ -19,7 +19,7 @@ from fillgate.audit.cache_files import CacheError
 from fillgate_core.pages import PageKey
 
 FULL_PACK_BYTES = 16 << 20
-"""Smaller packs are merged. It also bounds what one snapshot copies, and so how long it takes."""
+"""Smaller packs are merged, but no more than about this much for one snapshot."""
 
 Place = bytes
 """A page's pack, offset, size and digest. There is one for every page, so it is kept packed."""
@@ -65,11 +65,13 @@ class Packs:
             raise CacheError(f"old evidence can't be read back: {error}") from error
         if sha256(content).digest().startswith(digest):
             return content
-        if pack != _TEMPORARY:
-            with suppress(OSError):
-                Path(file.name).unlink()
-                raise DamagedPackError(f"{file.name} was damaged, and is deleted")
-        raise CacheError(f"{file.name} is damaged")
+        if pack == _TEMPORARY:
+            raise CacheError("the temporary file for old evidence is damaged")
+        try:
+            Path(file.name).unlink(missing_ok=True)
+        except OSError as error:
+            raise CacheError(f"{file.name} is damaged, and must be deleted") from error
+        raise DamagedPackError(f"{file.name} was damaged, and is deleted")
 
     def write(self, key: PageKey, content: bytes) -> None:
         if key in self.places:
@@ -112,7 +114,7 @@ class Packs:
     def _to_rewrite(self, folder: Path) -> list[int]:
         """A pack is merged only with as much again that is newer, so a page is seldom copied."""
         used, room = self._used, FULL_PACK_BYTES
-        chosen = [pack for pack in self._files if not pack_path(folder, pack).exists()]
+        chosen = [n for n in self._files if n == _TEMPORARY or not pack_path(folder, n).exists()]
         newer = sum(used[pack] for pack in chosen)
         for pack, size in reversed(self.sizes.items()):
             is_sparse = 2 * used[pack] < size

@@ -1,7 +1,7 @@
 """One partition's snapshots, in a folder that instances may share and anyone may delete.
 
-Nothing in the folder is trusted: a snapshot lists every page's digest, and the audit holds the
-snapshot's digest. Damage costs only a longer replay.
+Nothing in the gate's folder is trusted: a snapshot lists every page's digest, and the audit holds
+the snapshot's digest. Damage costs only a longer replay.
 """
 
 import os
