@@ -154,6 +154,8 @@ def unrealized_pnl(book, policy, view, for_limit=False, currency=None):
         currency = position.currency or implied_currency(position.contract)
         if position.pnl_at(price) == 0:
             has_zeros = True
+            # Under rules 1, the oldest position sets the currency even if it has not moved.
+            target = target or (currency if policy.rules == 1 else None)
             continue
         target = target or currency
         amounts.append(times(position.pnl_at(price), rate(currency or target, target, policy)))
