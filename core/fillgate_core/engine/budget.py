@@ -16,28 +16,40 @@ class ClaimBudget:
         state = agent.state
         partition.must_record |= state.credit is not None  # it is spent, added to or lost
         self._saved, state.credit = state.credit or 0, None
-        # However busy the others are, an ordinary claim never waits for them.
-        room = max(costs.CHECKPOINT_GAP, costs.WHOLE_STEP - partition.spent_on_claims)
-        self._left = min(costs.AGENT_STEP, room)
+        # However busy the others are, an agent's first ordinary claim never waits for them.
+        self._left = min(costs.AGENT_STEP, max(costs.CHECKPOINT_GAP, self._room()))
         self._last_as_of = state.standing.claim.as_of if state.standing else None
 
     def allows(self, claim: FiledClaim) -> bool:
         """If not, it saves up for the claim, and does this step's share of the work."""
-        partition, agent = self._partition, self._agent
-        if not partition.rules.budgets_work:
+        if not self._partition.rules.budgets_work:
             return True
-        cost = costs.claim_cost(agent, claim, self._last_as_of)
-        spent = min(self._left, max(0, cost - self._saved))
-        partition.spent_on_claims += spent
-        self._left, self._saved = self._left - spent, self._saved + spent
-        if cost <= self._saved:
-            self._saved = 0
+        left = self._left
+        if self._pays(costs.claim_cost(self._agent, claim, self._last_as_of)):
             self._last_as_of = claim.as_of if claim.since is None else self._last_as_of
             return True
-        agent.state.credit, partition.must_record = self._saved, True
         if claim.since is not None:
-            prepare_window(agent, claim, spent)
+            prepare_window(self._agent, claim, left)
         return False
+
+    def allows_bad_claim(self) -> bool:
+        return not self._partition.rules.budgets_work or self._pays(0)
+
+    def _pays(self, cost: int) -> bool:
+        """If it can't, it saves all that it has left."""
+        # Every verdict updates the gate, which values the books as the end of a day does.
+        partition, cost = self._partition, max(cost, costs.day_cost(self._agent))
+        spent = min(self._left, max(0, cost - self._saved))
+        partition.spent_on_claims += spent
+        self._left, self._saved = min(self._left - spent, self._room()), self._saved + spent
+        if cost <= self._saved:
+            self._saved = 0
+            return True
+        self._agent.state.credit, partition.must_record = self._saved, True
+        return False
+
+    def _room(self) -> int:
+        return max(0, costs.WHOLE_STEP - self._partition.spent_on_claims)
 
 
 def prepare_window(agent: Agent, claim: FiledClaim, budget: int) -> int:

@@ -12,7 +12,7 @@ from fillgate_core.engine.state import FiledClaim
 from fillgate_core.evidence.entries import after
 from fillgate_core.market.days import Days
 from fillgate_schemas.metrics import CAPITAL, is_skill_metric
-from fillgate_schemas.times import DAY, MINUTE, day_number
+from fillgate_schemas.times import DAY, HOUR, MINUTE, day_number
 
 AGENT_STEP = 1_000
 """The most that one agent's waiting work may add to a step."""
@@ -30,12 +30,14 @@ SMALL = 64
 """Books that are nearer to the present than this are quick to make again."""
 LATE = MINUTE
 """A price that is later than this may make many entries be held to the loss limits again."""
+VERY_LATE = HOUR
+"""A rate that is later than this may make many entries be folded again."""
 LONG_AGO = 7 * DAY
 """A record that comes later than this after its own time is counted as work."""
 
 
 def claim_cost(agent: Agent, claim: FiledClaim, last_as_of: int | None = None) -> int:
-    """The most that judging it can cost. `last_as_of` is that of the claim before."""
+    """The most that its figures can cost. `last_as_of` is that of the claim before."""
     evidence = agent.evidence
     if claim.since is not None:
         entries = evidence.count_between(claim.since, claim.as_of)

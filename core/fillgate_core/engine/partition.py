@@ -174,10 +174,20 @@ class Partition:
     def rescore(self, agent: Agent, first: date) -> None:
         """Has its decisions scored again from that date, over several steps if they are many."""
         self.track(agent).rescore_from(first)
-        cost = costs.rescoring_cost(agent, first, self.context.at)
-        if self.rules.budgets_work and cost > costs.AGENT_STEP:
-            agent.state.backlog = max(agent.state.backlog, cost)
+        state, cost = agent.state, costs.rescoring_cost(agent, first, self.context.at)
+        if self.rules.budgets_work and cost > self._share_of_step(agent):
+            more = max(0, cost - state.scoring_backlog)
+            state.backlog, state.scoring_backlog = (
+                state.backlog + more,
+                state.scoring_backlog + more,
+            )
             self.note_work(agent)
+
+    def _share_of_step(self, agent: Agent) -> int:
+        """Only agents with evidence have one, so that made-up names can't lessen it."""
+        if agent.name in self.without_evidence:
+            return 0
+        return costs.WHOLE_STEP // (len(self.agents) - len(self.without_evidence))
 
     def is_past(self, agent: Agent, deadline: int) -> bool:
         """Whether the deadline has come. If not, it schedules an update of the gate for then."""

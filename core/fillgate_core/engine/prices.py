@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date, time, timedelta, timezone
 from decimal import Decimal
+from itertools import starmap
 
-from fillgate_core.capital.limits import has_loss_limits
 from fillgate_core.engine import costs
 from fillgate_core.engine.agent import Agent
 from fillgate_core.engine.limits import follows_prices
@@ -57,7 +57,7 @@ class _NewMarks:
     def __init__(self, partition: Partition) -> None:
         self._partition, policy = partition, partition.policy
         self._max_skew = nanoseconds(policy.defaults.max_skew)
-        self._late_after = costs.LATE if partition.has_loss_limits else costs.LONG_AGO
+        self._late_after = costs.LATE if partition.has_loss_limits else costs.VERY_LATE
         self._marks: dict[str, tuple[list[int], list[Decimal]]] = defaultdict(lambda: ([], []))
         self._latest: dict[str, Quote] = {}
 
@@ -94,12 +94,12 @@ def _reprice(partition: Partition, prices: NewPrices) -> None:
     for agent, own in _changes_by_agent(
         partition, prices.changes(prices.symbols(), earliest_close)
     ):
+        # Work is undone only as far back as the agent's own close, unless that may be changing.
+        if prices.bars and agent.state.policy == partition.policy_number:
+            own = prices.changes(own, Quotes.of(agent.history.market, agent.policy).close_of)
         has_changed = agent.history.reprice(own)
         agent.curve.reprice(own)
-        if has_loss_limits(agent.policy):
-            # A scan is slow, so it goes back only as far as this agent's own close.
-            close_of = Quotes.of(agent.history.market, agent.policy).close_of
-            agent.limits.reprice(prices.changes(own, close_of))
+        agent.limits.reprice(own)
         if is_late := (earliest := min(own.values())) <= agent.latest_judged_as_of():
             agent.earliest_price = min(agent.earliest_price, earliest)
         if has_changed or is_late or follows_prices(agent.policy):
@@ -121,9 +121,10 @@ def _rescore(partition: Partition, first_bars: Mapping[str, date]) -> None:
         if agent.state.skill is None:
             continue
         track = partition.track(agent)
-        if days := [day for symbol, day in first_bars.items() if track.follows(symbol)]:
-            partition.rescore(agent, min(days))
-            partition.earliest_price = min(partition.earliest_price, track.hours.closes(min(days)))
+        if days := {symbol: day for symbol, day in first_bars.items() if track.follows(symbol)}:
+            partition.rescore(agent, min(starmap(track.first_affected, days.items())))
+            closes = track.hours.closes(min(days.values()))
+            partition.earliest_price = min(partition.earliest_price, closes)
             partition.must_record = True
             partition.touch(name)
 

@@ -14,7 +14,8 @@ from fillgate_core.engine.budget import prepare_returns, prepare_window
 from fillgate_core.engine.partition import Partition
 from fillgate_core.engine.state import FiledClaim
 from fillgate_core.evidence.entries import after
-from fillgate_core.market.quotes import Quotes
+from fillgate_core.market.quotes import PriceChanges, Quotes
+from fillgate_core.market.symbols import spot_base
 from fillgate_schemas.times import DAY
 
 _VALUING_SHARE = 5
@@ -30,6 +31,14 @@ class _Undone:
     limits: int = NEVER
     is_backfill: bool = False
     """The cause is from long ago, so more of the same is likely to follow."""
+
+    def __or__(self, other: "_Undone") -> "_Undone":
+        return _Undone(
+            min(self.books, other.books),
+            min(self.values, other.values),
+            min(self.limits, other.limits),
+            self.is_backfill or other.is_backfill,
+        )
 
 
 def schedule_rework(partition: Partition) -> None:
@@ -49,7 +58,8 @@ def schedule_rework(partition: Partition) -> None:
         partition.touch(name)
         cost, windows = owed.get(name, 0), windows or 0
         if cost > share or windows > costs.AGENT_STEP:
-            agent.state.backlog = max(agent.state.backlog, cost + windows)
+            state = agent.state
+            state.backlog = max(state.backlog, cost + windows + state.scoring_backlog)
             partition.note_work(agent)
         else:  # Done now, or an agent whose records are often a little late would never finish.
             extra[name] = cost + windows
@@ -70,7 +80,7 @@ def _undone_by_evidence(partition: Partition) -> dict[str, _Undone]:
 
 
 def _add_late_prices(partition: Partition, undone: dict[str, _Undone]) -> None:
-    symbols, long_ago = partition.late_prices.symbols(), partition.context.at - costs.LONG_AGO
+    symbols = partition.late_prices.symbols()
     pairs = [(symbol, *symbol.split("/", 1)) for symbol in symbols if "/" in symbol]
     for name, agent in partition.agents.items() if symbols else ():
         policy, known = agent.policy, agent.evidence.symbols
@@ -82,15 +92,22 @@ def _add_late_prices(partition: Partition, undone: dict[str, _Undone]) -> None:
         }
         close_of = Quotes.of(agent.history.market, policy).close_of
         changes = partition.late_prices.changes(rates | (symbols & known.keys()), close_of)
-        if (first := min(changes.values(), default=NEVER)) < long_ago:
-            each = undone.setdefault(name, _Undone())
-            each.books = min([each.books, *(changes[rate] for rate in rates)])
-            each.values, each.is_backfill = min(each.values, first), True
-        elif changes and has_loss_limits(policy) and agent.evidence.is_deep(after(first - 1)):
-            undone.setdefault(name, _Undone()).limits = first
-        else:
-            continue
-        partition.touch(name)
+        if changes and (late := _undone_by_prices(agent, changes, rates, partition.context.at)):
+            undone[name] = undone.get(name, _Undone()) | late
+            partition.touch(name)
+
+
+def _undone_by_prices(
+    agent: Agent, changes: PriceChanges, rates: set[str], now: int
+) -> _Undone | None:
+    first, paid_at = min(changes.values()), agent.history.funding.paid_at
+    if first < now - costs.LONG_AGO:
+        return _Undone(min(map(changes.__getitem__, rates), default=NEVER), first, NEVER, True)
+    used = (changes[rate] for rate in rates if changes[rate] <= paid_at.get(spot_base(rate), -1))
+    books = min(used, default=NEVER)
+    matters = books != NEVER or has_loss_limits(agent.policy)
+    is_work = matters and agent.evidence.is_deep(after(first - 1))
+    return _Undone(books, books, first) if is_work else None
 
 
 def _cost(partition: Partition, agent: Agent, undone: _Undone) -> int:
@@ -129,6 +146,7 @@ def _work(partition: Partition, undone: Mapping[str, _Undone], extra: Mapping[st
         else:
             share = min(costs.AGENT_STEP, state.backlog, left)
             state.backlog, left = state.backlog - share, left - share
+            state.scoring_backlog = min(state.scoring_backlog, state.backlog)
             if budget := share + added + extra.get(agent.name, 0):
                 _prepare(partition, agent, budget)
         if not agent.evidence.is_saved:

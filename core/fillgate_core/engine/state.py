@@ -140,8 +140,10 @@ class AgentState(Struct):
     skill: SkillTracking | None = None
     backlog: int = 0
     """How many entries must be folded before its books and claims are right again."""
+    scoring_backlog: int = 0
+    """The part of that which is for scoring its decisions again. It is paid last."""
     backfilled_from: int = END_OF_TIME
-    """The earliest of the old records that are behind that backlog."""
+    """The earliest of the old records that are behind the backlog."""
     credit: int | None = None
     """The budget saved up for its first waiting claim, if that is waiting only for budget."""
 

@@ -50,7 +50,7 @@ class UnknownAgents:
         # Readers keep an agent's last event, so that one must block whatever happens later.
         update_gate(partition, agent, allow_shadow=False)
         partition.audit(LapsedRecord, agent=agent.name)
-        agent.state.backlog = 0  # all is worked out again if it comes back
+        agent.state.backlog = agent.state.scoring_backlog = 0  # it starts afresh if it comes back
         partition.note_work(agent)
         partition.lapsed[agent.name] = LapsedAgent(agent.state, agent.policy.public_key)
         partition.touched.pop(agent.name, None)

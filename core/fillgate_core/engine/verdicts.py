@@ -131,6 +131,8 @@ def _take_ready(partition: Partition, agent: Agent) -> list[tuple[FiledClaim, Co
     while waiting:
         claim = waiting[0]
         if _problem(agent, claim):
+            if not budget.allows_bad_claim():
+                break
             ready.append((claim, None))
         elif complete_by := completeness(partition, agent, claim.as_of):
             if not budget.allows(claim):

@@ -75,6 +75,12 @@ class SkillTrack:
     def follows(self, symbol: str) -> bool:
         return symbol in self._state.first_calls or symbol == self._policy.benchmark
 
+    def first_affected(self, symbol: str, day: date) -> date:
+        """The first date whose score may rest on that bar, of a symbol that it follows."""
+        if symbol == self._policy.benchmark:
+            return day
+        return max(day, self.hours.earliest_entry(self._state.first_calls[symbol]))
+
     def has_call_for_same_open(self, call: Call) -> bool:
         """Whether the symbol already has a call that waits for the same open."""
         entry, day = self.hours.earliest_entry(call.time), call.time // DAY

@@ -69,7 +69,7 @@ def test_a_long_window_waits_while_others_are_judged_and_halted(folded):
     assert rig.reasons() == ["HALTED"]
     rig.restart()
     steps, most = finish(rig, folded)
-    assert (steps, verdicts(rig)) == (7, [True, False])
+    assert (steps, verdicts(rig)) == (8, [True, False])
     assert most < 2 * STEP
 
 
@@ -98,7 +98,7 @@ def test_claims_about_the_past_are_rationed_unless_they_come_in_order(folded):
         rig.claim(card(*PNLS[: 3001 + second]), as_of=when(second))
     rig.step()
     steps, most = finish(rig, folded)
-    assert (steps, verdicts(rig)) == (4, [True] * 99) and most < 5 * STEP
+    assert (steps, verdicts(rig)) == (10, [True] * 99) and most < 5 * STEP
 
 
 def test_a_record_from_long_ago_blocks_its_agent_until_it_is_folded_in(folded):

@@ -92,6 +92,7 @@ def test_the_recorded_steps_alone_give_the_same_bytes(seed, monkeypatch):
     monkeypatch.setattr(costs, "DAY_COST", 2)
     monkeypatch.setattr(costs, "LIMIT_COST", 1)
     monkeypatch.setattr(costs, "LATE", 2 * SECOND)
+    monkeypatch.setattr(costs, "VERY_LATE", 5 * SECOND)
     monkeypatch.setattr(costs, "LONG_AGO", rng.choice([20, 1000]) * SECOND)
     monkeypatch.setattr(store, "DEEP_ENTRIES", rng.choice([3, 8, 1000]))
     monkeypatch.setattr(days, "SEGMENT_ENTRIES", rng.choice([1, 4]))

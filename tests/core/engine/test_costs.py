@@ -89,14 +89,14 @@ def test_a_window_on_skill_costs_nothing_with_no_decisions():
 @pytest.mark.parametrize(
     ("standing", "claims", "cost"),
     [
-        (0, [(None, 0)], 0),
+        (0, [(None, 0)], 28),
         (0, [(None, -101)], 100),
         (0, [(None, -258)], 256),
         (-65, [(None, -65)], 64),
-        (-66, [(None, -66)], 0),
-        (-290, [(None, -280)], 10),
-        (0, [(None, -290), (None, -280)], 256 + 10),
-        (-290, [(-9, -2), (None, -280)], 7 + 10),
+        (-66, [(None, -66)], 28),
+        (-290, [(None, -260)], 30),
+        (0, [(None, -290), (None, -260)], 256 + 30),
+        (-290, [(-39, -2), (None, -260)], 37 + 30),
     ],
 )
 def test_a_claim_about_the_past_costs_the_way_to_it_from_now_or_from_the_last(
@@ -122,6 +122,26 @@ def test_what_a_claim_does_not_need_of_its_last_step_goes_to_the_next_claim():
     assert (saved(rig), queued(rig)) == (2000 - 50 * 28, 1)
     rig.step()
     assert (len(rig.records("verdict")), queued(rig)) == (2, 0)
+
+
+@pytest.mark.parametrize("figures", [TRADES, {"trades": "many"}])
+def test_even_a_claim_that_needs_no_folding_costs_as_much_as_a_day(figures):
+    rig = holding(close(0))
+    for _ in range(50):
+        rig.claim(figures, since=when(-1) if figures != TRADES else None)
+    rig.step()
+    assert (len(rig.records("verdict")), saved(rig)) == (1000 // 28, 1000 % 28)
+    rig.step()
+    assert (len(rig.records("verdict")), rig.engine.has_work) == (50, False)
+
+
+def test_once_the_step_is_spent_each_agent_gets_one_verdict(monkeypatch):
+    monkeypatch.setattr(costs, "WHOLE_STEP", 3 * 28)
+    rig = holding(*(close(0, agent=agent) for agent in "abc"))
+    for agent in "abc" * 5:
+        rig.claim(TRADES, agent)
+    rig.step()
+    assert sorted(agent for [agent] in rig.fields("verdict", "agent")) == list("aaabc")
 
 
 def test_agents_share_20_000_a_step_but_each_has_enough_for_an_ordinary_claim():

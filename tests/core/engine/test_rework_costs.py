@@ -4,8 +4,9 @@ import pytest
 
 from fillgate_core.engine import costs
 from fillgate_core.evidence import store
+from fillgate_core.ledger.bookkeeper import Bookkeeper
 from fillgate_schemas.times import format_time, parse_moment
-from tests.support.engine import DAY, Rig, bust, close, fill, mark, transfer, when
+from tests.support.engine import DAY, Rig, balance, bust, close, fill, mark, transfer, when
 
 HOUR = 3600
 TOTAL, TRAILING, DAILY = ({f"max_{kind}_loss": 5} for kind in ("total", "trailing", "daily"))
@@ -171,6 +172,27 @@ def test_a_limit_in_one_agents_table_is_enough_for_that(owed):
 def test_an_old_rate_of_a_coin_that_was_paid_in_costs_the_books_too(owed, pair, terms, counts):
     rig = daily(transfer(1, -20 * DAY, "BTC"), **terms)
     assert owed(rig, mark(1, -10 * DAY, pair)) == (11 + returns(11, 11)) * counts
+
+
+@pytest.mark.parametrize("paid_in", [transfer, balance])
+@pytest.mark.parametrize(("early", "cost"), [(0, 6 + returns(5, 6)), (-1, 0)])
+def test_a_late_rate_costs_the_books_if_its_coin_has_been_paid_in_since(owed, paid_in, early, cost):
+    rig = daily(paid_in(1, -4 * DAY, "BTC"), transfer(1, -9 * DAY, "BTC"))
+    assert owed(rig, just(early, mark(1, -4 * DAY, "BTC/USD")), deep=3) == cost
+
+
+@pytest.mark.parametrize(("late", "cost"), [(0, 0), (1, 2 + returns(1, 2))])
+def test_with_no_loss_limit_a_rate_is_late_after_an_hour(owed, late, cost):
+    rig = daily(transfer(1, -60, "BTC"))
+    assert owed(rig, just(late, mark(1, -HOUR, "BTC/USD")), deep=0) == cost
+
+
+def test_a_bar_folds_nothing_again_that_came_before_its_close(monkeypatch):
+    rig = daily(fill("buy", 1, 1, -DAY, symbol="BTC/USD"), transfer(1, -HOUR, "BTC"))
+    rig.step(12 * HOUR)
+    monkeypatch.delattr(Bookkeeper, "fold")
+    rig.send("prices", bar("2026-06-03", "BTC/USD"))
+    assert [record["type"] for record in rig.step()] == ["step"]
 
 
 def test_a_pair_is_no_coin(owed):

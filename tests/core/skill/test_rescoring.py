@@ -19,6 +19,7 @@ TERMS = {"claim_ttl": YEAR, "horizons": [1, 2], "skill_horizon": 1}
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
     monkeypatch.setattr(costs, "AGENT_STEP", 100)
+    monkeypatch.setattr(costs, "WHOLE_STEP", 200)
 
 
 @pytest.fixture
@@ -74,7 +75,7 @@ def test_it_takes_several_steps_and_ends_as_if_it_had_taken_one(cause, first, sc
     assert (sessions_by_step, scored) == ([first, 5, 5, 5, 5, 5, 5, 4], [])
     assert rig.replays()
 
-    monkeypatch.setattr(costs, "AGENT_STEP", 10**6)
+    monkeypatch.setattr(costs, "WHOLE_STEP", 10**6)
     at_once = skilled()
     cause(at_once)
     at_once.step()
@@ -103,7 +104,7 @@ def test_a_bar_that_comes_meanwhile_is_scored_too(monkeypatch):
         return rig.fields("skill", "skill")[-1], rig.recomputed("edge_a_2")
 
     gradually = corrected_twice()
-    monkeypatch.setattr(costs, "AGENT_STEP", 10**6)
+    monkeypatch.setattr(costs, "WHOLE_STEP", 10**6)
     assert gradually == corrected_twice()
 
 
@@ -117,9 +118,49 @@ def test_a_later_bar_does_not_cut_short_what_is_owed():
     assert rig.engine.state.agents["a"].backlog == owed - costs.AGENT_STEP
 
 
+@pytest.mark.parametrize(("whole_step", "reasons"), [(2 * 882, []), (2 * 882 - 1, ["CATCHING_UP"])])
+def test_it_is_done_at_once_if_it_fits_in_an_equal_share_of_the_step(
+    monkeypatch, whole_step, reasons
+):
+    rig = skilled()
+    rig.claim(card(), agent="a name with no evidence takes no share")
+    rig.step()
+    monkeypatch.setattr(costs, "WHOLE_STEP", whole_step)
+    publish(rig, bar("SPY", DAYS[1], 100, 101))
+    assert rig.reasons() == reasons
+
+
+@pytest.mark.parametrize("steps_between", [0, 1])
+@pytest.mark.parametrize("first", ["bar", "fill"])
+def test_it_is_owed_on_top_of_the_books(first, steps_between, scored, monkeypatch):
+    rig = skilled()
+    rig.send("fills", *(close(0, at=rig.elapsed + n) for n in range(-1099, 1)))
+    rig.step()
+    causes = [correct_an_old_bar, lambda rig: rig.send("fills", close(0, at=rig.elapsed - 1100))]
+    for cause in causes if first == "bar" else reversed(causes):
+        cause(rig)
+        for _ in range(steps_between):
+            rig.step()
+    rig.step()
+    owed = rig.engine.state.agents["a"].backlog
+    assert owed == 1101 + 882 - 100 * (1 + 2 * steps_between)
+    while rig.engine.has_work:
+        scored.clear()
+        rig.step()
+        assert len(scored) <= 5
+
+
+def test_a_symbol_s_bars_from_before_its_first_decision_cost_nothing():
+    rig = skilled()
+    decide(rig, "NEW", "BUY")
+    rig.step()
+    publish(rig, *(bar("NEW", day, 100, 101) for day in DAYS))
+    assert rig.reasons() == []
+
+
 def test_the_last_week_s_bars_and_a_change_to_other_terms_block_nobody(monkeypatch):
     rig = skilled()
-    monkeypatch.setattr(costs, "AGENT_STEP", 1)
+    monkeypatch.setattr(costs, "WHOLE_STEP", 0)
     publish(rig, bar("SPY", DAYS[-4], 100, 101))
     rig.policy(**TERMS, min_trades=0)
     assert rig.reasons() == []

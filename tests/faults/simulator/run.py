@@ -43,6 +43,7 @@ _TIGHT_BUDGETS = (
     (costs, "DAY_COST", (1,)),
     (costs, "LIMIT_COST", (1,)),
     (costs, "LATE", (SECOND,)),
+    (costs, "VERY_LATE", (2 * SECOND,)),
     (costs, "LONG_AGO", (3 * SECOND, 30 * SECOND)),
     (store, "DEEP_ENTRIES", (1, 4)),
 )
