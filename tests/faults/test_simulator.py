@@ -17,8 +17,8 @@ from fillgate_schemas.rule_sets import NEWEST, RULES_1
 from tests.faults.simulator.model.returns import METRICS
 from tests.faults.simulator.run import run_seeds
 
-SEEDS = (*range(60), 80, 109)
-"""The last two reach a daily limit that lapses, which only one seed in twenty does."""
+SEEDS = (*range(60), 78, 80, 109)
+"""The last three reach what few seeds do: a fault in another partition, and a limit that lapses."""
 NOT_REACHED = """
     refolds_gradually keeps_zones policies_read_back parks_unknown_evidence counts_days_exactly
     rounding_error_is_no_money names_gaps budgets_work reads_at_least
@@ -162,6 +162,7 @@ BUGS = {
 
 LATE_FINDS = {
     "halts are ignored": 16,
+    "holds are never published": 60,
     "a repeat ignores its fee": 46,
     "a past price moves no loss limit": 16,
     "a release forgives nothing": 25,
