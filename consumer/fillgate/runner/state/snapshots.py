@@ -18,7 +18,7 @@ from fillgate_core.engine.chain import digest
 from fillgate_core.pages import PageKey
 from fillgate_schemas.times import DAY
 
-SNAPSHOT_FORMAT = 4
+SNAPSHOT_FORMAT = 5
 """Raise it whenever the engine's state or pages change in shape or meaning."""
 DAYS_KEPT = 8
 """The first snapshot of each of the latest days is kept, for `replay --from` and `explain --at`."""
