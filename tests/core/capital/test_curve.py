@@ -57,9 +57,15 @@ def test_a_window_has_no_return_at_its_own_start():
 
 
 def test_a_time_before_the_returns_begin_does_not_rest_on_later_evidence():
-    kept = Kept([transfer(100), *on_day(1, buy(1, 50))], since=format_time(ENDS[2]))
+    held = [transfer(100), buy(1, 50), marked(57)]
+    kept = Kept([*held, *on_day(1, buy(1, 50))], since=format_time(ENDS[2]))
     [point] = kept.points(at(5))
-    assert (point.end, point.equity, point.returns.count) == (at(5), 100, 0)
+    assert (point.end, point.equity, point.returns.count) == (at(5), 107, 0)
+
+
+def test_a_window_s_start_is_valued_as_a_past_time_even_by_a_claim_dated_then():
+    kept = Kept([transfer(100), buy(1, 50), marked(57)], max_mark_age=1)
+    assert kept.equities(at(9), since=at(9)) == [107]
 
 
 def test_a_window_starts_at_a_high_with_its_open_pnl_and_without_unpriced_residue():

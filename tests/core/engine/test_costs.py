@@ -142,6 +142,16 @@ def test_once_the_step_is_spent_each_agent_gets_one_verdict(monkeypatch):
         rig.claim(TRADES, agent)
     rig.step()
     assert sorted(agent for [agent] in rig.fields("verdict", "agent")) == list("aaabc")
+    assert saved(rig, "b") == 0
+
+
+def test_a_claim_that_has_become_cheaper_than_what_was_saved_costs_no_more(monkeypatch):
+    rig = holding(transfer(100, at=-99 * DAY))
+    rig.claim(RETURN, since=when(-49 * DAY))
+    rig.step()
+    monkeypatch.setattr(costs, "DAY_COST", 1)
+    rig.step()
+    assert (len(rig.records("verdict")), rig.engine.partition.spent_on_claims) == (1, 0)
 
 
 def test_agents_share_20_000_a_step_but_each_has_enough_for_an_ordinary_claim():

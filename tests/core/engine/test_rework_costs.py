@@ -195,6 +195,11 @@ def test_a_bar_folds_nothing_again_that_came_before_its_close(monkeypatch):
     assert [record["type"] for record in rig.step()] == ["step"]
 
 
+def test_a_late_rate_of_a_coin_that_was_only_stated_costs_nothing(owed):
+    rig = daily(balance(1000, -19.5 * DAY), balance(0, -4 * DAY, "BTC"))
+    assert owed(rig, mark(1, -5 * DAY, "BTC/USD"), deep=3) == 0
+
+
 def test_a_pair_is_no_coin(owed):
     assert owed(daily(fill("buy", 1, 1, symbol="A/B")), mark(1, -10 * DAY, "A/B/USD")) == 0
 

@@ -166,3 +166,10 @@ def test_a_report_finds_a_lapsed_name_as_a_copy_under_its_present_policy():
     found.state.standing.reasons.clear()
     assert find("older").state.standing.reasons == ["DIVERGENT", "UNSUPPORTED"]
     assert (find("new").name, find("nobody")) == ("new", None)
+
+
+def test_a_step_in_which_a_name_comes_back_is_recorded():
+    rig = crowded()
+    arrive(rig, "new", after=999)
+    rig.send("fills", cash(0, rig.elapsed, agent="older", type="open"))
+    assert [record["type"] for record in rig.step()] == ["step"]

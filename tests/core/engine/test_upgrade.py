@@ -2,7 +2,7 @@
 
 import pytest
 
-from fillgate_core.engine import evidence
+from fillgate_core.engine import evidence, policies
 from fillgate_schemas.rule_sets import NEWEST, RULES_1
 from fillgate_schemas.zones import installed_zone
 from tests.support.engine import (
@@ -184,3 +184,15 @@ def test_only_rules_that_know_shadow_write_it():
     rig.command("halt", id="h", agent="a")
     rig.step()
     assert rig.gate()["shadow"] is False
+
+
+def test_a_bar_may_come_while_an_agent_still_follows_rules_1(monkeypatch):
+    monkeypatch.setattr(policies, "REFOLD_ENTRIES", 1)
+    rig = installed(fill("buy", 1, 10), cash(0), cash(0))
+    assert rig.recomputed("unrealized_pnl") is None
+    rig.upgrade()
+    prices = dict.fromkeys(("open", "high", "low", "close"), 12)
+    rig.send("prices", {"type": "bar", "symbol": "X", "date": "2026-06-02", **prices})
+    assert "CATCHING_UP" in rig.reasons()
+    rig.finish_work()
+    assert "CATCHING_UP" not in rig.gate()["reasons"] and rig.replays()

@@ -7,7 +7,7 @@ import pytest
 from fillgate_core.engine import costs
 from fillgate_core.skill import track
 from fillgate_schemas.rule_sets import NEWEST, RULE_SETS
-from fillgate_schemas.times import MINUTE
+from fillgate_schemas.times import DAY, MINUTE, day_number
 from tests.core.skill.stream import YEAR, decide, diverging, go_to, publish, trade
 from tests.support.engine import Rig, card, close
 from tests.support.markets import HOURS, bar, weekdays
@@ -84,13 +84,16 @@ def test_it_takes_several_steps_and_ends_as_if_it_had_taken_one(cause, first, sc
 
 
 @pytest.mark.parametrize(
-    ("first", "decisions", "days"), [(date.min, 80, 56), (DAYS[30], 24, 13), (DAYS[34], 14, 7)]
+    ("first", "decisions", "days"),
+    [(date.min, 80, 56), (DAYS[30], 24, 13), (DAYS[33], 16, 8), (DAYS[34], 14, 7)],
 )
 def test_it_costs_each_decision_held_since_then_at_each_horizon(first, decisions, days):
     rig = skilled()
     agent = rig.engine.partition.agents["a"]
     assert costs.rescoring_cost(agent, first, rig.now) == 3 * (3 * decisions + days)
-    assert costs.rescoring_cost(agent, DAYS[35], rig.now) == 0
+    week_on = (day_number(DAYS[35]) + 7) * DAY
+    assert costs.rescoring_cost(agent, DAYS[35], week_on) == 0
+    assert costs.rescoring_cost(agent, DAYS[35], week_on + 1)
 
 
 def test_a_bar_that_comes_meanwhile_is_scored_too(monkeypatch):
@@ -141,9 +144,10 @@ def test_it_is_owed_on_top_of_the_books(first, steps_between, scored, monkeypatc
         cause(rig)
         for _ in range(steps_between):
             rig.step()
+    scored.clear()
     rig.step()
     owed = rig.engine.state.agents["a"].backlog
-    assert owed == 1101 + 882 - 100 * (1 + 2 * steps_between)
+    assert (owed, scored) == (1101 + 882 - 100 * (1 + 2 * steps_between), [])
     while rig.engine.has_work:
         scored.clear()
         rig.step()
