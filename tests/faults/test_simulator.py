@@ -183,6 +183,11 @@ def test_a_planted_bug_is_caught_and_its_seed_printed(bug, monkeypatch):
     print(f"{bug}: seed {failure.seed}, {failure.invariant}")
 
 
+def test_a_seed_that_rules_1_leaves_undecided_is_counted():
+    report = run_seeds([92054])
+    assert (report.failures, report.seen["seeds that rules 1 leaves undecided"]) == ([], 1)
+
+
 def test_work_that_waits_replays_and_ends(monkeypatch):
     seeds = range(90, 100)
     report = run_seeds(seeds)

@@ -188,6 +188,11 @@ def test_a_sale_takes_from_residue_oldest_first_and_never_from_an_oversale():
     assert held([bought(100), sell(101, 1), bought(100), sell(102, 1), buy(1, 1)]) == (1, -3)
 
 
+def test_what_one_trade_left_is_one_lot_of_residue():
+    first = [buy(10, 1), buy(1, 2), bought(1, 2), sell(10, 1)]  # leaves lots that cost 2 and 4
+    check([*first, buy(1, 5), sell(2, 5)], {"dust": "0.2"}, realized_pnl=5 - 3)
+
+
 def test_residue_in_another_currency_is_converted():
     first = [bought(100, 100, currency="EUR"), sell(99, 101, currency="EUR")]
     second = [bought(100, 100, currency="USD"), sell(99, 101, currency="USD")]

@@ -23,6 +23,7 @@ from tests.faults.simulator.model.returns import METRICS, RATIOS
 from tests.faults.simulator.model.scorecard import current_scorecard
 from tests.faults.simulator.model.skill import score
 from tests.faults.simulator.model.strangers import places
+from tests.faults.simulator.undecided import stop_if_undecided
 
 _EVIDENCE = ("control", "prices", "fills")
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
@@ -107,6 +108,8 @@ class PartitionChecker:
             # Only recorded steps join the history, because a replay sees no others.
             self._recorded = step
         found = sorted(outcome for body in records for outcome in _outcomes_in(body))
+        if rules_of(step) == 1:
+            stop_if_undecided(step, records)
         self._check_outcomes(found)
         self.settled.update(outcome.offset for outcome in found if outcome.kind != "restatement")
         lapsed = [body["agent"] for body in records if body["type"] == "lapsed"]

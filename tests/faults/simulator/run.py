@@ -22,6 +22,7 @@ from fillgate_core.ledger import fold
 from fillgate_core.market import marks
 from fillgate_schemas.times import SECOND
 from tests.faults.simulator.simulation import Simulation
+from tests.faults.simulator.undecided import UndecidedError
 
 _SIZES = (
     (fold, "RECENT_SPACING", (1, 2, 3)),
@@ -100,6 +101,8 @@ def run_seeds(seeds, *, stop_at_failure=False):
                         seed, Path(directory), report.seen, has_tight_budgets(seed)
                     )
                     loop.run(report.last_simulation.run())
+                except UndecidedError:
+                    report.seen["seeds that rules 1 leaves undecided"] += 1
                 except Exception as error:
                     invariant = getattr(error, "invariant", type(error).__name__)
                     report.failures.append(Failure(seed, invariant, traceback.format_exc()))

@@ -63,7 +63,7 @@ class Position:
             self.opener, fill = record, record.body
             self.contract, self.currency = fill, named_currency(fill)
             self.lots = [Lot(qty, cost and unit_value(fill, cost)) for qty, cost in self.lots]
-            self._average()
+            self.average()
 
     def add(self, lot, fill, is_averaged):
         if not self.lots:
@@ -71,7 +71,7 @@ class Position:
         self.lots.append(lot)
         self.largest = max(self.largest, abs(self.qty))
         if is_averaged:
-            self._average()
+            self.average()
 
     def close_oldest(self, qty, value):
         """Closes this much of the position at a value for each unit, and returns the PnL."""
@@ -106,8 +106,8 @@ class Position:
         else:
             self.close_oldest(self.qty - stated, None)
         if is_averaged and self.lots:
-            self._average()
+            self.average()
 
-    def _average(self):
+    def average(self):
         cost = plus(*(times(lot.cost, lot.qty) for lot in self.lots))
         self.lots = [Lot(self.qty, times(cost, 1 / self.qty))]

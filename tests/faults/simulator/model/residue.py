@@ -23,6 +23,7 @@ class Residue:
         return sum(part.qty for part in self.parts)
 
     def note_purchase(self):
-        if trade := self.last_trade:
+        if (trade := self.last_trade) and trade.lots:
+            trade.average()
             (self.unsold if trade.qty > 0 else self.oversold).lots += trade.lots
         self.last_trade = self.entry = None
