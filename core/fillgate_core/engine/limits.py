@@ -54,6 +54,7 @@ class LimitCheck:
             self.holds = tuple(_hold_id(agent, breach) for breach in agent.limits.holds())
             self.causes += _loss_causes(agent, quotes)
         if is_sized(policy):
+            partition.is_past(agent, definitions.since + 1)  # the returns may be yet to begin
             for size, cause in sizings(
                 agent.curve, policy, agent.present(partition.context.at), quotes
             ):

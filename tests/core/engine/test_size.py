@@ -3,7 +3,7 @@
 import pytest
 
 from fillgate_schemas.rule_sets import RULES_1
-from tests.support.engine import DAY, Rig, card, close, fill, mark, opened, transfer
+from tests.support.engine import DAY, Rig, card, close, fill, mark, opened, transfer, when
 
 LADDER = [[0.05, 0.5], [0.075, 0]]
 
@@ -121,3 +121,11 @@ def test_a_coin_with_no_price_counts_as_nothing():
     rig = funded(ladder=LADDER, currency="USD")
     rig.send("fills", transfer(5, at=1, currency="ODD"))
     assert size_after(rig, -10) == "1"
+
+
+def test_the_size_is_worked_out_again_once_the_returns_have_begun():
+    rig = Rig(ladder=[[0.5, 0]], since=when(0), max_mark_age=1)
+    rig.send("fills", transfer(100), fill("buy", 1, 10))
+    rig.send("prices", mark(10, -9))
+    assert "LIMIT" not in rig.reasons()
+    assert "LIMIT" in rig.reasons(after=1e-9)
