@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t fillgate:1.0.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t fillgate:2.0.0 .
 FROM python:3.11-slim AS build
 WORKDIR /src
 COPY . .

@@ -9,7 +9,7 @@ resources:
 images:
   - name: fillgate
     newName: registry.example.com/fillgate
-    newTag: 1.0.0
+    newTag: 2.0.0
 configMapGenerator:
   - name: fillgate-log
     literals:

@@ -143,5 +143,6 @@ then release 1.0.0 can still take the log back.
 """
 
 NEWEST = RuleSet(version=2)
+"""Release 2.0.0."""
 
 RULE_SETS = {rules.name: rules for rules in (RULES_1, RULES_1_REVISED, NEWEST)}

@@ -1,6 +1,7 @@
 """What users have stored must always replay. Never write a fixture again to make this pass."""
 
 from hashlib import sha256
+from itertools import product
 
 import pytest
 
@@ -12,6 +13,11 @@ DIGESTS = {
     "v1/policy.toml": "444aa3cd8719021fa1f48e018ee4da104b1c6c44a7d82598ed197893e5150c63",
     "v1-rich/gate.pub": "7cbf3e35d576f6fea96825273b618a89a22bd7bc69cf09478fbf3cbc6c97915c",
     "v1-rich/log.db": "e310980e1f57ceeef9b37cf71cf2b00c3fae756513a9e8cbf2c1d24980c54a3b",
+    "v2/gate.pub": "2fecb5c81a5650716517c89cf3d68295b57f4af5d21da5c987e5952dc6629506",
+    "v2/log.db": "1ec91c6c23f13104a0e8cd1b2d973dc2bfdb9d90a90ee4e4a74d8dc5410c7ab4",
+    "v2/policy.toml": "3f99c53011ca01d506ab8e8c5b834594d931d14eac7da47b676a0d0d9009b645",
+    "v2-rich/gate.pub": "7cbf3e35d576f6fea96825273b618a89a22bd7bc69cf09478fbf3cbc6c97915c",
+    "v2-rich/log.db": "68e16f7783829b6932209a2f35a05b78ae21cc0235d509334871596595a2a798",
 }
 
 # These are the values of rules 1. They are spelled out, since later releases add more.
@@ -41,17 +47,29 @@ POLICY_KEYS = """
 """
 
 
+# These are what rules 2 adds.
+RECORD_TYPES_2 = "parked lapsed"
+REASONS_2 = "UNBALANCED CATCHING_UP"
+POLICY_KEYS_2 = """
+    dust account_type volume_tolerance zero_means_undefined shadow settlement_grace require_balances
+    max_balance_age balance_tolerance max_valuation_age market_hours day_start periods_per_year
+    max_daily_loss max_total_loss max_trailing_loss trailing_stops_at day_base ladder
+    target_volatility volatility_days max_capital
+"""
+LOGS = ["v1", "v1-rich", "v2", "v2-rich"]
+
+
 def words(text):
     return set(text.split())
 
 
 def test_no_fixture_has_been_edited():
-    files = [path for folder in ("v1", "v1-rich") for path in (FIXTURES / folder).iterdir()]
+    files = [path for folder in LOGS for path in (FIXTURES / folder).iterdir()]
     found = {f"{p.parent.name}/{p.name}": sha256(p.read_bytes()).hexdigest() for p in files}
     assert found == DIGESTS
 
 
-@pytest.mark.parametrize("name", ["v1", "v1-rich"])
+@pytest.mark.parametrize("name", LOGS)
 def test_it_replays_under_its_key(name, tmp_path):
     stored = Stored(name, tmp_path)
     key = (stored.directory / "gate.pub").read_text().strip()
@@ -121,3 +139,19 @@ def test_the_rich_log_holds_every_command_and_policy_key_of_rules_1(rich):
     tables = [table for policy in policies for table in policy.get("agents", {}).values()]
     assert set().union(*tables) == words(POLICY_KEYS)
     assert {table.get("preset") for table in tables} == {None, "freqtrade", "nautilus"}
+
+
+def test_the_second_rich_log_holds_the_upgrade_and_all_that_rules_2_adds(tmp_path):
+    stored = Stored("v2-rich", tmp_path)
+    audit, events = stored.records("audit"), stored.records("audit", "gate")
+    steps = {(record["step"]["rules"], record["step"].get("revision")) for record in audit}
+    assert steps == {(1, None), (1, 1), (2, None)}
+    assert {record["type"] for record in audit} == words(RECORD_TYPES) | words(RECORD_TYPES_2)
+    assert {r for event in events for r in event["reasons"]} == words(REASONS) | words(REASONS_2)
+    commands = {(r["command"]["type"], r["applied"]) for r in stored.records("audit", "command")}
+    assert commands >= set(product(["upgrade", "accept"], [True, False]))
+    policies = (record["policy"] for record in stored.records("audit", "policy"))
+    tables = [table for policy in policies for table in policy.get("agents", {}).values()]
+    assert set().union(*tables) == words(POLICY_KEYS) | words(POLICY_KEYS_2)
+    for field in ("shadow", "enforced", "size", "capital", "max_capital", "balanced_at"):
+        assert any(event.get(field) for event in events), field
