@@ -126,6 +126,11 @@ class Engine:
         return self.partition.is_refolding or bool(self.partition.busy)
 
     @property
+    def longest_queue(self) -> int:
+        """The most claims that any agent has waiting behind its own work."""
+        return max((len(agent.state.waiting) for agent in self.partition.busy.values()), default=0)
+
+    @property
     def audit_head(self) -> AuditRef:
         return self._chain.head
 

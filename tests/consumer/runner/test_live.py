@@ -7,6 +7,7 @@ from hashlib import sha256
 
 import pytest
 
+from fillgate.runner.live import input_reader
 from fillgate.runner.live.partition_runner import Environment, take_partition
 from fillgate_core.engine import costs
 from tests.support.cli import eventually, json_lines, shared_data
@@ -99,7 +100,8 @@ def test_reading_a_log_that_is_not_there_creates_nothing(site, command):
     assert not site.path.exists()
 
 
-def test_a_backlog_of_costly_claims_does_not_hold_back_the_first_heartbeat(quick, monkeypatch):
+def test_a_backlog_of_costly_claims_holds_back_the_first_heartbeat_only_so_long(quick, monkeypatch):
+    monkeypatch.setattr(input_reader, "MOST_STEPS_HELD_BACK", 50)
     monkeypatch.setattr(costs, "AGENT_STEP", 1)
     quick("init")
     quick.policy("max_claims_per_minute = 9999")
@@ -114,3 +116,12 @@ def test_a_backlog_of_costly_claims_does_not_hold_back_the_first_heartbeat(quick
 
     asyncio.run(take_steps())
     assert quick.tail("gates", "heartbeat")
+
+
+def test_a_backlog_of_ordinary_claims_is_judged_in_full(quick):
+    quick("init")
+    quick.policy("max_claims_per_minute = 9999")
+    quick.publish("fills", closed(1))
+    quick.publish("claims", *[{"agent": "a", "scorecard": card(1)}] * 3100)
+    quick.run_until_idle()
+    assert (len(quick.tail("audit", "verdict")), quick.tail("audit", "unjudged")) == (3100, [])

@@ -38,10 +38,6 @@ def saved(rig, agent="a"):
     return rig.engine.state.agents[agent].credit
 
 
-def queued(rig):
-    return len(rig.engine.state.agents["a"].waiting)
-
-
 def kept_books(rig):
     return sum(key[0] == "prepared" for key in rig.engine.partition.pages)
 
@@ -117,11 +113,11 @@ def test_what_a_claim_does_not_need_of_its_last_step_goes_to_the_next_claim():
     for _ in range(2):
         rig.claim(RETURN, since=when(-49 * DAY))
     rig.step()
-    assert (saved(rig), queued(rig)) == (1000, 2)
+    assert (saved(rig), rig.engine.longest_queue) == (1000, 2)
     rig.step()
-    assert (saved(rig), queued(rig)) == (2000 - 50 * 28, 1)
+    assert (saved(rig), rig.engine.longest_queue) == (2000 - 50 * 28, 1)
     rig.step()
-    assert (len(rig.records("verdict")), queued(rig)) == (2, 0)
+    assert (len(rig.records("verdict")), rig.engine.longest_queue) == (2, 0)
 
 
 @pytest.mark.parametrize("figures", [TRADES, {"trades": "many"}])

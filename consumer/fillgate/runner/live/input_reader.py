@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from fillgate.log.port import Log, Reader, TopicPartition
+from fillgate_core.engine.admission import MAX_WAITING
 from fillgate_schemas.records import Record
 from fillgate_schemas.times import MILLISECOND
 from fillgate_schemas.topics import INPUTS, Topic
@@ -15,6 +16,8 @@ STEP_RECORDS = 20_000
 STEP_CLAIMS = 1_000
 """Lower, because a claim costs more. It bounds how long a flood of claims can delay a fill."""
 STEP_COMMANDS = 200
+MOST_STEPS_HELD_BACK = 1_000
+"""How long a backlog of claims may wait for room. No heartbeat is sent until it is read."""
 
 _EVIDENCE = (Topic.CONTROL, Topic.PRICES, Topic.FILLS)
 _MAX_SAMPLES = 256
@@ -42,7 +45,7 @@ class InputReader:
         self._readers: dict[Topic, Reader] = {}
         self._samples: deque[_Sample] = deque()
         self._held: list[Record] = []
-        self._claims_taken = 0
+        self._claims_taken = self._steps_held_back = 0
         self._first_claims_end: int | None = None
         self._newest: _Sample | None = None
         self._drained: _Sample | None = None
@@ -55,10 +58,14 @@ class InputReader:
     async def close(self) -> None:
         await asyncio.gather(*(reader.close() for reader in self._readers.values()))
 
-    async def read(self, sample_by: int | None) -> dict[Topic, list[Record]]:
+    async def read(
+        self, sample_by: int | None, longest_queue: int = 0
+    ) -> dict[Topic, list[Record]]:
         """The next step's input. The end offsets are fetched again no later than `sample_by`."""
         self.wake.clear()
-        claims = self._readers[Topic.CLAIMS].take(STEP_CLAIMS - len(self._held))
+        claims = self._readers[Topic.CLAIMS].take(
+            max(0, self._room(longest_queue) - len(self._held))
+        )
         self._held += claims
         self._claims_taken += len(claims)
         if claims or self._clock() >= self.next_sample(sample_by):
@@ -115,6 +122,14 @@ class InputReader:
     def lag(self) -> dict[Topic, int]:
         ends = self._newest.ends if self._newest else {}
         return {topic: max(0, end - self._position(topic)) for topic, end in ends.items()}
+
+    def _room(self, longest_queue: int) -> int:
+        """A backlog was sent slowly, so reading it should not overflow an agent's queue."""
+        room = MAX_WAITING - longest_queue
+        if room >= STEP_CLAIMS or self.has_read_backlog:
+            return STEP_CLAIMS
+        self._steps_held_back += 1
+        return room if self._steps_held_back <= MOST_STEPS_HELD_BACK else STEP_CLAIMS
 
     async def _sample(self) -> None:
         at = self._clock()

@@ -135,7 +135,7 @@ class PartitionRunner:
         """Takes one step over whatever has arrived. Never waits for input."""
         if self._heartbeat_writer.states_are_due(self._now()):
             await self._repeat_states()
-        inputs = await self.input_reader.read(self.engine.settles_at())
+        inputs = await self.input_reader.read(self.engine.settles_at(), self.engine.longest_queue)
         now, drained_at = self._now(), self.input_reader.drained_at
         sends_heartbeat = self.input_reader.has_read_backlog and self._heartbeat_writer.is_due(
             now, drained_at
