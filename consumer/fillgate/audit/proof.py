@@ -35,13 +35,13 @@ class CheckpointVerifier:
 
     def add(self, checkpoint: CheckpointRecord) -> None:
         """Takes the next checkpoint, which replay has already verified."""
-        self.found(checkpoint)
+        self.stop_looking_for(checkpoint)
         if checkpoint.seal and checkpoint.seal.public_key in self._public_keys:
             self._signed_records, self._first_without_key = checkpoint.seq + 1, None
         elif self._first_without_key is None:
             self._first_without_key = checkpoint.seq
 
-    def found(self, checkpoint: CheckpointRecord) -> None:
+    def stop_looking_for(self, checkpoint: CheckpointRecord) -> None:
         if self._unseen:
             self._unseen.pop(wire.encode(checkpoint), None)
 
@@ -54,7 +54,7 @@ class CheckpointVerifier:
         )
         left_out = [each for each in earlier if each.seq < earlier[-1].seq]
         for each in left_out:
-            self.found(each)
+            self.stop_looking_for(each)
         return earlier[-1] if earlier else None, len(left_out)
 
     def conclude(self, records: int) -> int:

@@ -73,9 +73,8 @@ class Replica:
     async def _resume(self) -> Driver:
         await self.aclose()
         self._store = Store(self._own)
-        found = candidates(self._own, is_from_gate=False) + candidates(
-            self._shared, is_from_gate=True
-        )
+        found = candidates(self._own, is_from_gate=False)
+        found += candidates(self._shared, is_from_gate=True)
         choices = sorted(
             (c for c in found if self._at is None or c.file.at <= self._at), reverse=True
         )

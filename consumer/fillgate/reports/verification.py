@@ -79,7 +79,7 @@ async def _verify_partition(request: Request, partition: int) -> Verified:
         replayed = await replay_partition(log, partition, on_step, request.starts.get(partition))
         last_before, left_out = checkpoints.skip_before(replayed.first_seq)
         if last_before and (stored := await _stored_as(log, last_before)):
-            checkpoints.found(stored)
+            checkpoints.stop_looking_for(stored)
     unsigned = checkpoints.conclude(replayed.audit_records)
     return Verified(replayed, unsigned, what_if.changes() if what_if else [], left_out)
 

@@ -177,10 +177,8 @@ class Partition:
         state, cost = agent.state, costs.rescoring_cost(agent, first, self.context.at)
         if self.rules.budgets_work and cost > self._share_of_step(agent):
             more = max(0, cost - state.scoring_backlog)
-            state.backlog, state.scoring_backlog = (
-                state.backlog + more,
-                state.scoring_backlog + more,
-            )
+            state.backlog += more
+            state.scoring_backlog += more
             self.note_work(agent)
 
     def _share_of_step(self, agent: Agent) -> int:

@@ -102,12 +102,14 @@ def _undone_by_prices(
 ) -> _Undone | None:
     first, paid_at = min(changes.values()), agent.history.funding.paid_at
     if first < now - costs.LONG_AGO:
-        return _Undone(min(map(changes.__getitem__, rates), default=NEVER), first, NEVER, True)
+        books = min((changes[rate] for rate in rates), default=NEVER)
+        return _Undone(books, values=first, is_backfill=True)
+    # A recent rate matters to the books only if coins have been paid in or out since its time.
     used = (changes[rate] for rate in rates if changes[rate] <= paid_at.get(spot_base(rate), -1))
     books = min(used, default=NEVER)
     matters = books != NEVER or has_loss_limits(agent.policy)
     is_work = matters and agent.evidence.is_deep(after(first - 1))
-    return _Undone(books, books, first) if is_work else None
+    return _Undone(books, values=books, limits=first) if is_work else None
 
 
 def _cost(partition: Partition, agent: Agent, undone: _Undone) -> int:

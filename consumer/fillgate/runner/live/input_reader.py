@@ -17,7 +17,7 @@ STEP_CLAIMS = 1_000
 """Lower, because a claim costs more. It bounds how long a flood of claims can delay a fill."""
 STEP_COMMANDS = 200
 MOST_STEPS_HELD_BACK = 1_000
-"""How long a backlog of claims may wait for room. No heartbeat is sent until it is read."""
+"""How long a backlog of claims may wait for room in a queue. Heartbeats wait meanwhile."""
 
 _EVIDENCE = (Topic.CONTROL, Topic.PRICES, Topic.FILLS)
 _MAX_SAMPLES = 256
